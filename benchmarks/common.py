@@ -1,0 +1,92 @@
+"""Draws cases from the study's grid, and times them in fresh processes."""
+
+import argparse
+import json
+import math
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from accelbench import config as configuration
+from accelbench.datasets import layers
+from accelbench.datasets.matrices import Store
+from accelbench.datasets.study import study_matrices
+from accelbench.plan import Planner
+from accelbench.suites import STUDY_SUITES
+from accelbench.worker import ops, stack
+from accelbench.worker.supervisor import environment
+
+Record = dict[str, Any]
+
+
+def arguments(description: str | None, cases: int) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--platform", default="cpu")
+    parser.add_argument("--precisions", nargs="+", default=["fp32", "fp64"])
+    parser.add_argument("--cases", type=int, default=cases, help="over all five suites")
+    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--seed", type=int, default=random.SystemRandom().randrange(10**6))
+    parser.add_argument("--mirror", default="https://sparse.tamu.edu")
+    parser.add_argument("--largest", type=float, default=1, help="scales the cap on a case's size")
+    args = parser.parse_args()
+    print(f"{stack.processor()}, {stack.cores()} threads, {stack.software()}, seed {args.seed}")
+    return args
+
+
+class Bench:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.scratch = tempfile.TemporaryDirectory(prefix="accelbench-benchmark-")
+        self.folder = Path(self.scratch.name)
+        config = configuration.from_values({"scale": "paper", "precisions": args.precisions})
+        matrices = {name: [matrix] for name, matrix in study_matrices().items()}
+        networks = layers.collect(list(layers.NETWORKS))[0]
+        self.plan = Planner(config, config.catalogue[args.platform], matrices, networks).plan()
+
+    def _affordable(self, case: Record) -> bool:
+        """On a CPU most of the grid takes seconds a call, which no timer can shorten."""
+        op, scale = ops.create(case), self.args.largest
+        flops = 4e9 if case["suite"] == "spmm" else 6e10
+        return op.flops <= flops * scale and op.memory <= 1e9 * scale
+
+    def draw(self, implementations: Iterable[str] = ("csr", "coo", "pyg")) -> list[Record]:
+        """The same number from each suite, uniformly among its affordable cases."""
+        generator, kept = random.Random(self.args.seed), set()
+        for suite in STUDY_SUITES:
+            keys = [
+                case["key"]
+                for case in self.plan["cases"]
+                if case["suite"] == suite
+                and case["implementation"] in ("dense", *implementations)
+                and self._affordable(case)
+            ]
+            kept.update(
+                generator.sample(keys, min(len(keys), self.args.cases // len(STUDY_SUITES)))
+            )
+        cases = [case for case in self.plan["cases"] if case["key"] in kept]
+        names = [case["shape"]["name"] for case in cases if case["suite"] == "spmm"]
+        Store(self.folder, self.args.mirror).collect(names, None)
+        return cases
+
+    def run(self, timer: str, cases: list[Record]) -> Record:
+        """Every timer gets the worker's threads and allocator, and is not charged for start-up."""
+        (self.folder / "plan.json").write_text(json.dumps({**self.plan, "cases": cases}))
+        command = [
+            sys.executable,
+            str(Path(__file__).with_name("one_sweep.py")),
+            timer,
+            str(self.folder),
+        ]
+        env = {**environment(stack.cores()), "PYTHONWARNINGS": "ignore"}
+        output = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True)
+        return json.loads(output.stdout.strip().rsplit(os.linesep)[-1])
+
+
+def geomean(values: Iterable[float]) -> float:
+    return math.exp(statistics.fmean(map(math.log, values)))

@@ -1,0 +1,72 @@
+"""One pass over a plan by one timer. Run by the other benchmarks; prints JSON."""
+
+import json
+import statistics
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+from torch.utils.benchmark import Timer
+
+from accelbench.worker import devices, journal, ops, stack
+from accelbench.worker.job import Job
+from accelbench.worker.operands import Operands
+from accelbench.worker.ops import Call
+from accelbench.worker.precision import PRECISIONS
+from accelbench.worker.sweep import Sweep
+
+REFERENCE_SECONDS = 0.3
+
+
+def peer(timer: str, call: Call, device: devices.Device) -> float:
+    """The peer's median, at its defaults."""
+    if timer == "do_bench":
+        from triton.testing import do_bench
+
+        return do_bench(call, return_mode="median") / 1e3
+    measure = Timer("call()", globals={"call": call}, num_threads=stack.cores())
+    if timer != "reference":
+        return getattr(measure, timer)().median
+    repeats = max(1, round(0.002 / min(device.host_block(call, 1) for _ in range(2))))
+    samples: list[float] = []
+    while sum(samples) < REFERENCE_SECONDS:
+        samples.append(device.host_block(call, repeats))
+    return statistics.median(samples) / repeats
+
+
+def main(timer: str, folder: Path) -> None:
+    plan = json.loads((folder / "plan.json").read_text())
+    output, pulse = folder / "journal.jsonl", folder / "pulse"
+    output.unlink(missing_ok=True)
+    pulse.touch()
+    job = Job("", str(output), data=str(folder), threads=stack.cores(), pulse=str(pulse))
+    device = devices.open_device(plan["backend"], job, {})
+    torch.set_grad_enabled(False)
+    with suppress(ImportError):
+        import torch_geometric.nn  # noqa: F401  (start-up, which no timer is charged for)
+    start = time.perf_counter()
+    if timer == "ours":
+        Sweep(plan, job, device).run()
+        wall = time.perf_counter() - start
+        records = {record["key"]: record for _, record in journal.read(output)}
+    else:
+        # The peers are given our operand pool, and neither check nor journal anything.
+        records, operands = {}, None
+        for case in plan["cases"]:
+            if operands is None or operands.precision.name != case["precision"]:
+                device.enter(case["precision"], "stock")
+                operands = Operands(device.place, PRECISIONS[case["precision"]], folder)
+            op = ops.create(case)
+            op.load(operands)
+            call = op.stock().build()
+            began = time.perf_counter()
+            median = peer(timer, call, device)
+            records[case["key"]] = {"time_s": median, "sampling_s": time.perf_counter() - began}
+        wall = time.perf_counter() - start
+    print(json.dumps({"wall": wall, "records": records}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))

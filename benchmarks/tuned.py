@@ -1,0 +1,106 @@
+"""`tuned` over `stock` for each suite; and tuned GEMM, solve and copy beside NumPy and SciPy."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+
+import numpy as np
+import scipy.linalg
+from common import Bench, Record, arguments, geomean
+
+from accelbench.plan import make_case
+from accelbench.suites import STUDY_SUITES, Context, Point, apps, gemm, transfer
+
+
+def tuned(case: Record) -> Record:
+    implementation = "best" if case["suite"] == "spmm" else case["implementation"]
+    point = Point(case["op"], case["shape"], case["case"], implementation)
+    return {**case, **make_case(case["suite"], point, case["precision"], "tuned")}
+
+
+def against_stock(bench: Bench) -> None:
+    pairs = [(case, tuned(case)) for case in bench.draw(implementations=["csr"])]
+    cases = [case for pair in pairs for case in pair]
+    runs = [bench.run("ours", cases)["records"] for _ in range(bench.args.rounds)]
+
+    def gain(stock: Record, best: Record) -> float:
+        return median(run[stock["key"]]["time_s"] / run[best["key"]]["time_s"] for run in runs)
+
+    print(f"\nTuned over stock, {len(pairs)} cases: {', '.join(bench.args.precisions)}, all")
+    rows = {
+        suite: [
+            geomean(
+                gain(*pair)
+                for pair in pairs
+                if pair[0]["suite"] == suite and pair[0]["precision"] in kept
+            )
+            for kept in (*([name] for name in bench.args.precisions), bench.args.precisions)
+        ]
+        for suite in STUDY_SUITES
+    }
+    rows["geometric mean"] = [geomean(column) for column in zip(*rows.values())]
+    for name, values in rows.items():
+        print(f"  {name:16}" + "".join(f"{value:7.2f}×" for value in values))
+    slower = [
+        stock["case"]
+        for stock, best in pairs
+        if 2
+        * sum(run[best["key"]]["time_low_s"] > run[stock["key"]]["time_high_s"] for run in runs)
+        > len(runs)
+    ]
+    print(
+        f"  lowest gain {min(gain(*pair) for pair in pairs):.2f}×; slower beyond the intervals in most runs: {slower}"
+    )
+
+
+def seconds(call: Callable[[], object]) -> float:
+    samples = []
+    for _ in range(6):
+        start = time.perf_counter()
+        call()
+        samples.append(time.perf_counter() - start)
+    time.sleep(0.2)  # lets the library's threads go to sleep
+    return median(samples[1:])
+
+
+def against_numpy(bench: Bench) -> None:
+    random = np.random.default_rng(0).random
+    context = Context("cpu", "cpu", "paper", {}, {})
+    contests = []
+    for precision, dtype in (("fp32", np.float32), ("fp64", np.float64)):
+        a, b = random((3072, 3072), dtype), random((3072, 3072), dtype)
+        matmul = partial(np.matmul, a, b, out=np.empty_like(a))
+        contests.append(("gemm", gemm.point(3072, 3072, 3072), precision, matmul))
+        matrix = np.asfortranarray(a - 0.5)
+        solve = partial(scipy.linalg.get_lapack_funcs("gesv", (matrix,)), matrix, b[0])
+        contests.append(("apps", apps.points(context, "solve", 3072)[0], precision, solve))
+    source = random(2**26, np.float32)
+    contests.append(
+        (
+            "transfer",
+            transfer.point("copy", 2**28),
+            "fp32",
+            partial(np.copyto, source.copy(), source),
+        )
+    )
+    print("\nOur throughput over NumPy's or SciPy's: stock, tuned")
+    for suite, point, precision, peer in contests:
+        cases = [
+            make_case(suite, point, precision, variant) | {"call_seconds": 30}
+            for variant in ("stock", "tuned")
+        ]
+        rounds = [
+            (seconds(peer), bench.run("ours", cases)["records"]) for _ in range(bench.args.rounds)
+        ]
+        ratios = [
+            median(theirs / ours[case["key"]]["time_s"] for theirs, ours in rounds)
+            for case in cases
+        ]
+        print(f"  {suite:9}{point.label:22}{precision}{ratios[0]:7.2f}×{ratios[1]:7.2f}×")
+
+
+if __name__ == "__main__":
+    bench = Bench(arguments(__doc__, cases=120))
+    against_stock(bench)
+    against_numpy(bench)

@@ -1,0 +1,6 @@
+from accelbench import receipts
+from accelbench.datasets.collect import collect_matrices
+from accelbench.steps import step
+
+with step(snakemake) as this:
+    receipts.write(snakemake.output[0], collect_matrices(this.config))

@@ -1,0 +1,1 @@
+"""Operator benchmarks for AI accelerators, from datasets to the paper."""

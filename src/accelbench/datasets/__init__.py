@@ -1,0 +1,1 @@
+"""The inputs: sparse matrices and networks' layer shapes."""

@@ -1,0 +1,83 @@
+"""The worker in an Apptainer (or Singularity) container."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+from typing import TextIO
+
+from .. import paths
+from ..errors import Fatal
+from .base import FOLDER_INSIDE, ContainerLauncher, run_logged
+from .recipes import Recipe
+
+DEVICE_FLAGS = {"cuda": ["--nv"], "rocm": ["--rocm"]}
+HEADER_BYTES = 2**15
+
+
+def program() -> str:
+    return (
+        "singularity"
+        if shutil.which("singularity") and not shutil.which("apptainer")
+        else "apptainer"
+    )
+
+
+class Apptainer(ContainerLauncher):
+    @property
+    def file(self) -> Path:
+        image = self.platform.image
+        if image and (image.endswith(".sif") or Path(image).is_file()):
+            return Path(image).expanduser()
+        recipe = None if image else Recipe(self.platform)
+        name = f"{recipe.name}-{recipe.version}" if recipe else paths.slug(image or "")
+        return paths.RESOURCES / "images" / f"{name}.sif"
+
+    def stack(self) -> str:
+        """A SIF header holds the image's UUID, so it identifies gigabytes in a moment."""
+        if not self.file.is_file():
+            return ""
+        with self.file.open("rb") as file:
+            return f"sif-header-sha256:{hashlib.sha256(file.read(HEADER_BYTES)).hexdigest()}"
+
+    def describe(self) -> str:
+        return f"apptainer, {self.file}"
+
+    def prepare(self, log: TextIO) -> None:
+        image = self.platform.image
+        if self.file.is_file():
+            return
+        if image and image.endswith(".sif"):
+            raise Fatal(f"there is no image {self.file}.")
+        with paths.replacing(self.file.resolve()) as scratch:
+            if image:
+                known = "://" in image or image.startswith(("docker-daemon:", "docker-archive:"))
+                run_logged(
+                    [program(), "build", str(scratch), image if known else f"docker://{image}"], log
+                )
+                return
+            recipe = Recipe(self.platform)
+            with recipe.context() as folder:
+                (folder / "recipe.def").write_text(recipe.definition())
+                run_logged([program(), "build", str(scratch), "recipe.def"], log, folder)
+
+    def command(self, *args: str) -> list[str]:
+        """--no-home and --cleanenv keep the host's packages out; --no-eval keeps text as text."""
+        command = [
+            program(),
+            "exec",
+            "--cleanenv",
+            "--no-home",
+            "--no-eval",
+            "--pwd",
+            FOLDER_INSIDE,
+        ]
+        command += DEVICE_FLAGS.get(self.platform.backend, [])
+        for source, target, read_only in self.mounts():
+            quoted = f"source={source}".replace('"', '""')  # the option is a line of CSV
+            command += ["--mount", f'type=bind,"{quoted}",destination={target}' + ",ro" * read_only]
+        return [*command, str(self.file.resolve()), *self.inner_command(args)]
+
+    def environment(self) -> dict[str, str]:
+        prefix = f"{program().upper()}ENV_"
+        return {**os.environ, **{prefix + name: value for name, value in self.variables().items()}}

@@ -1,0 +1,67 @@
+"""The worker in an interpreter of the host: ours, one that the config names, or one from envs/."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import TextIO
+
+from .. import paths
+from ..errors import Fatal, unknown
+from ..worker.journal import digest
+from .base import Launcher, run_logged
+
+
+class Native(Launcher):
+    def _specification(self) -> Path:
+        known = {path.stem: path for path in (paths.WORKFLOW / "envs").glob("*.yaml")}
+        name = self.platform.environment or ""
+        if name not in known and not Path(name).is_file():
+            raise Fatal(unknown("environment", name, known))
+        return known.get(name, Path(name))
+
+    def _prefix(self) -> Path:
+        file = self._specification()
+        return (paths.RESOURCES / "envs" / f"{file.stem}-{digest(file.read_text(), 8)}").resolve()
+
+    def python(self) -> str:
+        if self.platform.environment:
+            return str(self._prefix() / "bin" / "python")
+        return os.path.expanduser(self.platform.python or sys.executable)
+
+    def prepare(self, log: TextIO) -> None:
+        if not self.platform.environment or (self._prefix() / ".complete").exists():
+            return
+        tool = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
+        if tool is None:
+            raise Fatal(f"the environment {self.platform.environment} needs micromamba or conda.")
+        shutil.rmtree(self._prefix(), ignore_errors=True)
+        file = str(self._specification())
+        run_logged(
+            [tool, "env", "create", "--yes", "--prefix", str(self._prefix()), "--file", file], log
+        )
+        (self._prefix() / ".complete").touch()
+
+    def software(self) -> dict[str, str]:
+        try:
+            output = subprocess.run(
+                self.command("stack"), capture_output=True, text=True, env=self.environment()
+            ).stdout
+            return json.loads(output.splitlines()[-1])
+        except (OSError, ValueError, IndexError):
+            return {}
+
+    def stack(self) -> str:
+        software = self.software()
+        return digest(software) if software else ""
+
+    def describe(self) -> str:
+        return f"native, {self.python()}"
+
+    def command(self, *args: str) -> list[str]:
+        return self.python_command([self.python()], str(paths.WORKER), args)
+
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, **self.platform.variables}

@@ -1,0 +1,207 @@
+"""What the Snakefile needs to know and do around one run of the workflow."""
+
+import fcntl
+import logging
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from . import config as configuration
+from . import paths, receipts
+from .catalogue import Platform
+from .errors import Fatal
+from .launch import launcher_for
+from .measure import hardware, reuse_notice
+from .terminal import complain, console
+from .worker import stack
+from .worker.journal import digest
+
+OWNER = "ACCELBENCH_OWNER"  # the process whose death ends every job
+PROBLEMS = paths.LOGS / "problems.txt"
+# Keys that no measurement depends on.
+PRESENTATION = {"baseline", "archived", "claims"}
+
+
+def stop(error: object) -> NoReturn:
+    """Snakemake would wrap an exception in a traceback."""
+    complain(error)
+    sys.stdout.flush()
+    os._exit(1)
+
+
+def tex_engine() -> str | None:
+    if shutil.which("latexmk") and shutil.which("pdflatex"):
+        return "latexmk"
+    return "tectonic" if shutil.which("tectonic") else None
+
+
+class Session:
+    def __init__(self, workflow: Any) -> None:
+        self.workflow = workflow
+        os.environ[OWNER] = str(os.getpid())
+        try:
+            given = workflow.config_settings
+            self.values = configuration.layered(map(Path, given.configfiles), given.config)
+            self.config = configuration.from_values(self.values)
+            self.platforms = {
+                platform.slug: platform for platform in self.config.chosen_platforms()
+            }
+        except Fatal as error:
+            stop(error)
+        self.locked = workflow.is_main_process and self._lock()
+        if self.locked:
+            self._review_receipts()
+
+    def _lock(self) -> bool:
+        """The system drops this lock however the run ends, unlike Snakemake's own."""
+        Path(".snakemake").mkdir(exist_ok=True)
+        self._lock_file = Path(".snakemake/accelbench.lock").open("a")  # noqa: SIM115
+        try:
+            fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def _review_receipts(self) -> None:
+        for name in ("matrices", "layers", "aggregate"):
+            path = paths.STATE / f"{name}.json"
+            if receipts.read_if_valid(path) is None:
+                path.unlink(missing_ok=True)
+        for slug, platform in self.platforms.items():
+            environment = paths.STATE / slug / "environment.json"
+            if environment.exists():
+                receipt = receipts.read_if_valid(environment)
+                if receipt is None or receipt["stack"] != _stack(platform):
+                    environment.unlink()
+            for path in map(Path, self.receipts(slug)):
+                receipt = receipts.read_if_valid(path)
+                if receipt is None or self._outdated(receipt):
+                    path.unlink(missing_ok=True)
+                elif receipt["dates"] and environment.exists() and self._same_request(receipt):
+                    console.print(
+                        reuse_notice(
+                            platform.name, sum(receipt["statuses"].values()), receipt["dates"]
+                        )
+                    )
+
+    def _outdated(self, receipt: receipts.Receipt) -> bool:
+        retry = set(self.config.retry) & receipt["statuses"].keys()
+        return bool(retry) or receipt.get("hardware", hardware()) != hardware()
+
+    def _same_request(self, receipt: receipts.Receipt) -> bool:
+        """If not, the measuring job will run and say for itself what it reuses."""
+        return receipt["request"] == self.request() and not self.workflow.dag_settings.forceall
+
+    def receipts(self, *slugs: str) -> list[str]:
+        """The measuring jobs' outputs."""
+        return [
+            f"{paths.STATE}/{slug}/measured.{shard}.json"
+            for slug in slugs or self.platforms
+            for shard in range(self.platforms[slug].shards)
+        ]
+
+    def compiled(self, slug: str) -> list[str]:
+        jobs = self.platforms[slug].compile_jobs
+        return [f"{paths.STATE}/{slug}/compiled.{job}.json" for job in range(jobs)]
+
+    def digest(self, *keys: str) -> str:
+        """Stands for some config keys in a rule's params, which cannot hold users' text."""
+        return digest(self.config.model_dump(mode="json", include=set(keys)))
+
+    def request(self) -> str:
+        return self.digest(*type(self.config).model_fields.keys() - PRESENTATION - {"platforms"})
+
+    def chosen_suites(self) -> list[str]:
+        return [suite.name for suite in self.config.chosen_suites()]
+
+    def on_cluster(self) -> bool:
+        return self.workflow.remote_exec or not self.workflow.local_exec
+
+    def cores(self, slug: str) -> int:
+        """A local measuring job claims every core, so that nothing runs beside it."""
+        return self.platforms[slug].slurm.cpus if self.on_cluster() else self.workflow.cores
+
+    def threads(self, slug: str) -> int:
+        asked = self.platforms[slug].threads or self.config.threads
+        return asked or (
+            self.cores(slug) if self.on_cluster() else min(self.cores(slug), stack.cores())
+        )
+
+    def slurm(self, with_device: bool) -> dict[str, Any]:
+        """A rule's resources, as the Slurm executor names them."""
+
+        def resource(name: str) -> Any:
+            def value(wildcards: Any) -> Any:
+                slurm = self.platforms[wildcards.platform].slurm
+                return {
+                    "slurm_account": slurm.account,
+                    "slurm_partition": slurm.partition,
+                    "runtime": slurm.minutes,
+                    "mem_mb": round(1000 * slurm.memory_gb),
+                    "gres": slurm.gres,
+                    "slurm_extra": slurm.extra,
+                }[name]
+
+            return value
+
+        names = ["slurm_account", "runtime", "mem_mb"]
+        names += ["slurm_partition", "gres", "slurm_extra"] * with_device
+        return {name: resource(name) for name in names}
+
+    def sources(self, *patterns: str) -> list[str]:
+        """The package's files that an output depends on, so that editing one redraws it."""
+        return sorted(str(file) for pattern in patterns for file in paths.PACKAGE.glob(pattern))
+
+    def start(self) -> None:
+        if not self.locked:
+            stop("another run is at work in this folder. Wait for it, or use another folder.")
+        if self.on_cluster() and "auto" in self.config.platforms:
+            stop("`platforms: [auto]` would describe the login node. Name the cluster's platforms.")
+        PROBLEMS.unlink(missing_ok=True)
+        # Our own progress replaces Snakemake's. Its --quiet would hide errors too.
+        if not self.workflow.output_settings.verbose and not self.on_cluster():
+            logging.getLogger("snakemake.logging").addFilter(
+                lambda entry: entry.levelno > logging.INFO
+            )
+
+    def finish(self) -> None:
+        summary = paths.STATE / "summary.txt"
+        if summary.exists() and (paths.STATE / "aggregate.json").exists():
+            console.print(summary.read_text())
+        outputs = ("paper.pdf", "report.html", "measurements.csv", "summary.csv", "claims.csv")
+        for path in filter(Path.exists, (paths.RESULTS / name for name in outputs)):
+            console.print(f"  {path.resolve()}")
+        if tex_engine() is None:
+            console.print(f"No TeX was found, so there is no PDF. {TEX_HELP}")
+        if problems := self.failed_platforms():
+            stop("\n".join(problems))
+
+    def fail(self) -> None:
+        noted = PROBLEMS.read_text().splitlines() if PROBLEMS.exists() else []
+        if noted:
+            stop("\n".join([*noted, *self.failed_platforms()]))
+
+    def failed_platforms(self) -> list[str]:
+        found = [receipts.read(path) for path in self.receipts() if Path(path).exists()]
+        return list(
+            dict.fromkeys(
+                f"{receipt['platform']}: {receipt['error']}"
+                for receipt in found
+                if "error" in receipt
+            )
+        )
+
+
+TEX_HELP = (
+    "Install it with `sudo apt-get install --no-install-recommends latexmk "
+    "texlive-latex-recommended` (macOS: `brew install tectonic`), then run this again."
+)
+
+
+def _stack(platform: Platform) -> str | None:
+    try:
+        return launcher_for(platform).stack()
+    except Fatal:
+        return None

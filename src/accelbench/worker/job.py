@@ -1,0 +1,34 @@
+"""What a worker is asked to do. The plan holds the cases; this says where and how."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+
+
+@dataclass
+class Job:
+    plan: str
+    output: str = ""  # the journal file that this job alone writes
+    history: list[str] = field(default_factory=list)  # journal files or folders to resume from
+    data: str = "resources"
+    cache: str = "resources/compiled"
+    threads: int = 1
+    shard: int = 0
+    shards: int = 1
+    launcher: str = "native"
+    image: str = ""
+    compile_only: bool = False
+    deadline: float = 0.0  # seconds since the epoch; 0 is none
+    events: bool = True  # progress as JSON lines for the host, else as text
+    # Set by the supervisor.
+    session: str = ""
+    pulse: str = ""
+    death: dict[str, str] = field(default_factory=dict)
+
+    def dumps(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def parse(cls, text: str) -> Job:
+        return cls(**json.loads(text))

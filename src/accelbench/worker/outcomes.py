@@ -1,0 +1,65 @@
+"""How a case, or the whole sweep, can end."""
+
+from __future__ import annotations
+
+import re
+
+STATUSES = ("ok", "unsupported", "out_of_memory", "too_slow", "wrong_result", "crashed")
+
+
+class Fatal(Exception):
+    """The sweep cannot go on, and a restart would not help."""
+
+    exit_status = 3
+
+
+class Restart(Exception):
+    """The sweep has to go on in a new process."""
+
+    exit_status = 75
+
+
+class CaseFailure(Exception):
+    status = "crashed"
+
+
+class Unsupported(CaseFailure):
+    status = "unsupported"
+
+
+class OutOfMemory(CaseFailure):
+    status = "out_of_memory"
+
+
+class TooSlow(CaseFailure):
+    status = "too_slow"
+
+
+class WrongResult(CaseFailure):
+    status = "wrong_result"
+
+
+# Libraries raise a plain RuntimeError for most of these, so the text has to decide.
+_NO_MEMORY = re.compile(
+    r"out of memory|memory_allocation|can't allocate memory|not enough memory|bad_alloc"
+    r"|ALLOC_FAILED|cannot allocate memory",
+    re.IGNORECASE,
+)
+_NO_SUPPORT = re.compile(
+    r"not implemented|not[ _]supported|unsupported|doesn't support|does not support"
+    r"|canUse32BitIndexMath|32-bit index|only supports|needs? the cpu support",
+    re.IGNORECASE,
+)
+
+
+def classify(error: BaseException) -> tuple[str, str]:
+    """The status and one-line reason that an exception stands for."""
+    text = str(error).strip()
+    reason = text.splitlines()[0][:300] if text else type(error).__name__
+    if isinstance(error, CaseFailure):
+        return error.status, reason
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(text):
+        return "out_of_memory", reason
+    if isinstance(error, NotImplementedError) or _NO_SUPPORT.search(text):
+        return "unsupported", reason
+    return "crashed", f"{type(error).__name__}: {reason}"

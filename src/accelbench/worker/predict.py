@@ -1,0 +1,53 @@
+"""Foresees the cases that would run out of memory or time, from smaller ones of their family."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from .journal import Record
+from .ops import Operator
+
+RELIABLE_SECONDS = 0.002  # a shorter call is too much overhead to scale up from
+MARGIN = 1.5  # larger cases often run more efficiently; within this, try instead of predicting
+
+
+class Predictor:
+    def __init__(self, memory_limit: float) -> None:
+        self.memory_limit = memory_limit
+        self._times: dict[Any, list[tuple[float, float]]] = defaultdict(list)
+        self._too_big: dict[Any, float] = {}
+
+    @staticmethod
+    def _family(case: Record, op: Operator) -> Any:
+        return case["op"], case["implementation"], case["precision"], case["variant"], op.family
+
+    def learn(self, record: Record, op: Operator) -> None:
+        family = self._family(record, op)
+        seconds = record.get("time_s") or record.get("observed_s", 0)
+        if seconds >= RELIABLE_SECONDS:
+            self._times[family].append((op.work, seconds))
+        if record["status"] == "out_of_memory" and not record.get("predicted"):
+            self._too_big[family] = min(op.memory, self._too_big.get(family, op.memory))
+
+    def verdict(self, case: Record, op: Operator) -> tuple[str, str] | None:
+        """A status and its reason, or None if the case is worth running."""
+        family = self._family(case, op)
+        if op.memory > self.memory_limit:
+            return "out_of_memory", (
+                f"predicted: needs {op.memory / 1e9:.3g} GB, and limits.memory_gb is "
+                f"{self.memory_limit / 1e9:.3g}"
+            )
+        if op.memory > self._too_big.get(family, op.memory):
+            return "out_of_memory", "predicted: a smaller case of this kind ran out of memory"
+        smaller = sorted(point for point in self._times[family] if 0 < point[0] <= op.work)
+        if smaller:
+            # The quickest rate of the last few, so that one slow size condemns no others.
+            seconds = op.work * min(time / work for work, time in smaller[-3:])
+            if seconds > MARGIN * case["call_seconds"]:
+                return "too_slow", "predicted: " + too_slow(seconds, case["call_seconds"])
+        return None
+
+
+def too_slow(seconds: float, limit: float) -> str:
+    return f"{seconds:.3g} s a call, and limits.call_seconds is {limit:g}"

@@ -1,0 +1,152 @@
+"""The timing loop, the same for every device.
+
+A case is visited several times, with other cases in between. Samples within a visit share the
+host's state of that moment, so the interval comes from the spread between visits.
+"""
+
+from __future__ import annotations
+
+import math
+import statistics
+from dataclasses import dataclass, field
+from typing import Callable, NamedTuple, Sequence
+
+METHOD = 1  # part of a series' identity: raise it with any change that can move a time
+
+MIN_VISITS = 3
+MAX_VISITS = 30
+VISIT_SECONDS = 0.0005
+MAX_VISIT_SAMPLES = 5
+STEADY = 0.05  # a block this much quicker than the one before means the warm-up goes on
+WARM_UP_SECONDS = 0.02  # the most that a visit waits for that
+LONG_CALL = 0.02  # beyond this, what other cases left in the caches no longer shows
+FIRST_CALL_COUNTS = 0.1  # beyond this, the checked call is a sample if later ones agree with it
+
+# Student's t for 95%, by degrees of freedom from 1.
+_T95 = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13)
+
+
+class Summary(NamedTuple):
+    median: float
+    low: float
+    high: float
+
+
+@dataclass
+class Stopwatch:
+    """How a device times one call."""
+
+    block: Callable[[int], float]  # runs the call so many times and returns the seconds taken
+    shortest: float  # in a block this long, the clock's own cost is lost
+    max_repeats: int = 10_000
+    host_clock: bool = False  # whether a block times what the host's clock would
+    flags: set[str] = field(default_factory=set)  # what the times should be labelled with
+
+
+class Trial:
+    """The samples of one call. `first` is a time it has already taken."""
+
+    def __init__(
+        self, stopwatch: Stopwatch, first: float, first_counts: bool = False, settle: float = 0.0
+    ) -> None:
+        self.stopwatch = stopwatch
+        self.first = first
+        self.first_counts = first_counts and first >= FIRST_CALL_COUNTS
+        self.settle = settle  # seconds to run before anything counts
+        self.repeats = 1
+        self.visits: list[list[float]] = []
+        self.spent = 0.0
+
+    def _sample(self) -> float:
+        seconds = self.stopwatch.block(self.repeats)
+        self.spent += seconds
+        return seconds / self.repeats
+
+    def _calibrate(self, per_call: float) -> float:
+        shortest, most = self.stopwatch.shortest, self.stopwatch.max_repeats
+        while per_call * self.repeats < shortest and self.repeats < most:
+            self.repeats = min(math.ceil(1.2 * shortest / max(per_call, 1e-9)), most)
+            per_call = self._sample()
+        return per_call
+
+    def _steady_sample(self) -> float:
+        """Run blocks until they stop getting quicker, and return the one that showed it."""
+        start = self.spent
+        previous = self._sample()
+        known = self.median() if self.visits else self.first
+        if min(previous, known) >= LONG_CALL and previous > known * (1 - 4 * STEADY):
+            return previous
+        if not self.visits:
+            previous = self._calibrate(previous)
+        while self.spent - start < self.settle:
+            previous = self._sample()
+        while True:
+            current = self._sample()
+            settled = current > previous * (1 - STEADY) or (
+                bool(self.visits) and current < known * (1 + STEADY)
+            )
+            if settled or self.spent - start > WARM_UP_SECONDS:
+                return current
+            previous = current
+
+    def visit(self) -> None:
+        samples = [self._steady_sample()]
+        while sum(samples) * self.repeats < VISIT_SECONDS and len(samples) < MAX_VISIT_SAMPLES:
+            samples.append(self._sample())
+        self.visits.append(samples)
+        one_short = len(self.visits) == MIN_VISITS - 1
+        if one_short and self.first_counts and abs(self.first / self.median() - 1) < STEADY:
+            self.visits.insert(0, [self.first])
+
+    def medians(self) -> list[float]:
+        return [statistics.median(samples) for samples in self.visits]
+
+    def median(self) -> float:
+        return statistics.median(self.medians())
+
+    def deviation(self) -> float:
+        """The standard deviation of the visits' logarithms, each held within 3 MADs."""
+        logs = [math.log(value) for value in self.medians()]
+        centre = statistics.median(logs)
+        if len(logs) > MIN_VISITS:
+            reach = 3 * 1.4826 * statistics.median(abs(value - centre) for value in logs)
+            logs = [min(max(value, centre - reach), centre + reach) for value in logs]
+        return _deviation(logs)
+
+    def half_width(self) -> float:
+        """Of the median's 95% interval, in logarithms."""
+        count = len(self.visits)
+        return _T95[min(count - 1, len(_T95)) - 1] * self.deviation() / math.sqrt(count)
+
+    def finished(self, target: float, budget: float) -> bool:
+        if len(self.visits) < MIN_VISITS:
+            return False
+        if len(self.visits) >= MAX_VISITS or self.spent >= budget:
+            return True
+        return self.half_width() <= target
+
+    def drifting(self) -> bool:
+        """Whether the first or last visit is far from the median."""
+        medians = self.medians()
+        return any(abs(end / self.median() - 1) > 4 * STEADY for end in (medians[0], medians[-1]))
+
+    def summary(self, drift: float = 0.0) -> Summary:
+        median = self.median()
+        factor = math.exp(math.hypot(self.half_width(), 1.96 * drift))
+        return Summary(median, median / factor, median * factor)
+
+
+def host_drift(trials: Sequence[Trial]) -> float:
+    """How far the cases of a group moved together from round to round, in logarithms.
+
+    A case whose few visits happen to agree still had this host under it.
+    """
+    if len(trials) < MIN_VISITS:
+        return 0.0
+    shifts = [[math.log(value / trial.median()) for value in trial.medians()] for trial in trials]
+    return _deviation([statistics.median(column) for column in zip(*shifts)])
+
+
+def _deviation(values: Sequence[float]) -> float:
+    mean = sum(values) / len(values)
+    return math.sqrt(sum((value - mean) ** 2 for value in values) / (len(values) - 1))
