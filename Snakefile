@@ -3,7 +3,9 @@
 from snakemake.utils import min_version
 
 from accelbench import paths
-from accelbench.session import Session, tex_engine
+from accelbench.render.captions import CAPTIONS
+from accelbench.session import Session
+from accelbench.tex import tex_engine
 
 min_version("9.27")
 

@@ -1,0 +1,5 @@
+# The workflow's own environment, for `snakemake --sdm conda`. ./reproduce uses workflow.txt directly.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - pip

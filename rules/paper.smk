@@ -2,7 +2,7 @@ rule figures:
     input:
         results=rules.aggregate.output.results,
         receipt=rules.aggregate.output.receipt,
-        code=session.sources("render/fig*.py", "render/style.py", "suites/*.py"),
+        code=session.sources("render/fig*.py", "render/style.py", "render/captions.py", "suites/*.py"),
     output:
         folder=report(
             directory("results/figures"),
@@ -16,6 +16,8 @@ rule figures:
     conda:
         "../envs/workflow.yaml"
     threads: 8
+    params:
+        captions=lambda wildcards: CAPTIONS,
     script:
         "../scripts/figures.py"
 

@@ -25,7 +25,7 @@ from .fields import (
     chosen,
     one_of,
 )
-from .settings import merged, read_yaml, validated
+from .settings import merged, parse_yaml, read_yaml, validated
 from .suites import SUITES, Section, Suite
 from .worker.outcomes import STATUSES
 
@@ -141,9 +141,23 @@ def from_values(values: Mapping[str, Any]) -> Config:
     return config
 
 
-def layered(files: Iterable[Path], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    return functools.reduce(merged, [*map(read_yaml, files), dict(overrides)], {})
+def overrides(entries: Iterable[str]) -> dict[str, Any]:
+    """From KEY=VALUE, where the key may be dotted and the value is YAML."""
+    layers = []
+    for entry in entries:
+        key, equals, text = entry.partition("=")
+        if not equals:
+            raise Fatal(f"--config takes KEY=VALUE, not '{entry}'.")
+        value = parse_yaml(text, f"--config {key}") if text.lstrip()[:1] in "[{\"'" else text
+        layers.append(
+            functools.reduce(lambda inner, name: {name: inner}, key.strip().split(".")[::-1], value)
+        )
+    return functools.reduce(merged, layers, {})
 
 
-def load(files: Iterable[Path] = (), overrides: Mapping[str, Any] | None = None) -> Config:
-    return from_values(layered(files, overrides or {}))
+def layered(files: Iterable[Path], values: Mapping[str, Any]) -> dict[str, Any]:
+    return functools.reduce(merged, [*map(read_yaml, files), dict(values)], {})
+
+
+def load(files: Iterable[Path] = (), entries: Iterable[str] = ()) -> Config:
+    return from_values(layered(files, overrides(entries)))

@@ -3,7 +3,6 @@
 import fcntl
 import logging
 import os
-import shutil
 import sys
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,6 +14,7 @@ from .errors import Fatal
 from .launch import launcher_for
 from .measure import hardware, reuse_notice
 from .terminal import complain, console
+from .tex import TEX_HELP, tex_engine
 from .worker import stack
 from .worker.journal import digest
 
@@ -29,12 +29,6 @@ def stop(error: object) -> NoReturn:
     complain(error)
     sys.stdout.flush()
     os._exit(1)
-
-
-def tex_engine() -> str | None:
-    if shutil.which("latexmk") and shutil.which("pdflatex"):
-        return "latexmk"
-    return "tectonic" if shutil.which("tectonic") else None
 
 
 class Session:
@@ -192,12 +186,6 @@ class Session:
                 if "error" in receipt
             )
         )
-
-
-TEX_HELP = (
-    "Install it with `sudo apt-get install --no-install-recommends latexmk "
-    "texlive-latex-recommended` (macOS: `brew install tectonic`), then run this again."
-)
 
 
 def _stack(platform: Platform) -> str | None:

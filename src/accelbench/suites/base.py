@@ -68,7 +68,6 @@ class Plot:
     x: Callable[[Shape], float]
     line: Callable[[Shape, str], str] = lambda shape, implementation: ""
     metric: str = "tflops"  # a column of measurements.csv
-    joined: bool = True  # draw a line through the geometric mean at each x
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Suite:
     scales: Mapping[str, Axes]
     # Called with a context and one value of each axis.
     points: Callable[..., Iterable[Point]]
-    plot: Plot | None = None
+    plots: tuple[Plot, ...] = ()  # all with the same x and lines
     order: int = 100
     default_at: tuple[str, ...] = ("quick",)
     precisions: tuple[str, ...] = WITHOUT_TF32  # if only one, it is used whatever the config says

@@ -77,11 +77,13 @@ SUITE = Suite(
     default_at=EVERY_SCALE,
     precisions=tuple(PRECISIONS),
     from_row=from_row,
-    plot=Plot(
-        "fig3_bert",
-        "BERT's products by batch size, over all sequence lengths and head counts.",
-        "Batch size",
-        lambda shape: shape["batch"],
-        lambda shape, _: "attention" if shape["name"] in ATTENTION else "linear",
+    plots=(
+        Plot(
+            "fig3_bert",
+            "BERT's products by batch size, over all sequence lengths and head counts.",
+            "Batch size",
+            lambda shape: shape["batch"],
+            lambda shape, _: "attention" if shape["name"] in ATTENTION else "linear",
+        ),
     ),
 )

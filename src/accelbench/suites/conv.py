@@ -81,11 +81,13 @@ SUITE = Suite(
     default_at=EVERY_SCALE,
     precisions=tuple(PRECISIONS),
     from_row=from_row,
-    plot=Plot(
-        "fig4_conv",
-        "Conv2D throughput by batch size, over each distinct layer of the networks.",
-        "Batch size",
-        lambda shape: shape["batch"],
-        lambda shape, _: "grouped" if shape["groups"] > 1 else "dense",
+    plots=(
+        Plot(
+            "fig4_conv",
+            "Conv2D throughput by batch size, over each distinct layer of the networks.",
+            "Batch size",
+            lambda shape: shape["batch"],
+            lambda shape, _: "grouped" if shape["groups"] > 1 else "dense",
+        ),
     ),
 )

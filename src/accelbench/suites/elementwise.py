@@ -39,12 +39,14 @@ SUITE = Suite(
     points=points,
     default_at=EVERY_SCALE,
     from_row=from_row,
-    plot=Plot(
-        "fig6_elementwise",
-        "Element-wise bandwidth by size, counting bytes read and written.",
-        "Elements",
-        lambda shape: shape["n"],
-        lambda shape, _: {"relu": "ReLU"}.get(shape["name"], shape["name"]),
-        metric="gbs",
+    plots=(
+        Plot(
+            "fig6_elementwise",
+            "Element-wise bandwidth by size, counting bytes read and written.",
+            "Elements",
+            lambda shape: shape["n"],
+            lambda shape, _: {"relu": "ReLU"}.get(shape["name"], shape["name"]),
+            metric="gbs",
+        ),
     ),
 )

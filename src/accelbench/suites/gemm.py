@@ -53,12 +53,14 @@ SUITE = Suite(
     default_at=EVERY_SCALE,
     precisions=tuple(PRECISIONS),
     from_row=from_row,
-    plot=Plot(
-        "fig2_gemm",
-        "GEMM throughput by size. A product that is not square stands at the square of equal work.",
-        "Matrix size n",
-        lambda shape: round(
-            (shape["m"] * shape["n"] * shape["k"] * shape.get("batch", 1)) ** (1 / 3), 3
+    plots=(
+        Plot(
+            "fig2_gemm",
+            "GEMM throughput by size. A product that is not square stands at the square of equal work.",
+            "Matrix size n",
+            lambda shape: round(
+                (shape["m"] * shape["n"] * shape["k"] * shape.get("batch", 1)) ** (1 / 3), 3
+            ),
         ),
     ),
 )

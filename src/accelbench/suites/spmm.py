@@ -77,11 +77,13 @@ SUITE = Suite(
     from_row=from_row,
     tuned_implementation="best",
     compared_with={name: ["coo", "csr", "pyg"] for name in (*IMPLEMENTATIONS, "best")},
-    plot=Plot(
-        "fig5_spmm",
-        "SpMM throughput by the dense operand's width, over all matrices.",
-        "Dense width",
-        lambda shape: shape["width"],
-        lambda _, implementation: {"pyg": "PyG"}.get(implementation, implementation.upper()),
+    plots=(
+        Plot(
+            "fig5_spmm",
+            "SpMM throughput by the dense operand's width, over all matrices.",
+            "Dense width",
+            lambda shape: shape["width"],
+            lambda _, implementation: {"pyg": "PyG"}.get(implementation, implementation.upper()),
+        ),
     ),
 )

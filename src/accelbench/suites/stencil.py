@@ -26,10 +26,12 @@ SUITE = Suite(
     },
     points=points,
     precisions=("fp32", "fp64"),
-    plot=Plot(
-        "stencil",
-        "The 5-point heat stencil in our own torch code, at six FLOPs a point and step.",
-        "Grid side",
-        lambda shape: shape["n"],
+    plots=(
+        Plot(
+            "stencil",
+            "The 5-point heat stencil in our own torch code, at six FLOPs a point and step.",
+            "Grid side",
+            lambda shape: shape["n"],
+        ),
     ),
 )

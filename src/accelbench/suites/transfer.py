@@ -52,12 +52,22 @@ SUITE = Suite(
     scales={"smoke": _grid(2**18, 256), "quick": _grid(2**28, 8), "paper": _grid(2**30, 2)},
     points=points,
     precisions=("fp32",),
-    plot=Plot(
-        "transfer",
-        "Bandwidth by message size. A copy within one memory counts bytes read and written.",
-        "Message bytes",
-        lambda shape: 4 * shape["n"] if "name" in shape else float("nan"),
-        lambda _, kind: kind.replace("_", " "),
-        metric="gbs",
+    plots=tuple(
+        Plot(
+            file,
+            caption,
+            "Message bytes",
+            lambda shape: 4 * shape["n"] if "name" in shape else float("nan"),
+            lambda _, kind: kind.replace("_", " "),
+            metric,
+        )
+        for file, metric, caption in (
+            (
+                "transfer_bandwidth",
+                "gbs",
+                "Bandwidth by message size. A copy within one memory counts bytes read and written.",
+            ),
+            ("transfer_latency", "time_s", "Time of one transfer by message size."),
+        )
     ),
 )

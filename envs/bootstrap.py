@@ -1,0 +1,142 @@
+"""What ./reproduce does: make .venv, find TeX, then run the workflow or the tests.
+
+It runs before anything is installed, so it keeps to the standard library.
+"""
+
+import fcntl
+import hashlib
+import importlib.util
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+PYTHON = str(VENV / "bin" / "python")
+TORCH = "torch==2.13.0"
+TORCH_INDEX = "https://download.pytorch.org/whl/"
+TEX = {
+    "apt-get": ["latexmk", "texlive-latex-recommended"],
+    "dnf": ["latexmk", "texlive-collection-latexrecommended"],
+    "pacman": ["texlive-binextra", "texlive-latexrecommended"],
+    "brew": ["tectonic"],
+}
+INSTALL = {
+    "apt-get": ["install", "-y", "-qq", "--no-install-recommends"],
+    "dnf": ["install", "-y"],
+    "pacman": ["-S", "--needed", "--noconfirm"],
+    "brew": ["install"],
+}
+
+
+def say(text: str) -> None:
+    print(f"reproduce: {text}", file=sys.stderr, flush=True)
+
+
+def system_install(purpose: str, choices: dict[str, list[str]]) -> None:
+    """As root, or through sudo once the user agrees. Otherwise it names the command."""
+    manager = next((name for name in choices if shutil.which(name)), None)
+    if manager is None:
+        say(f"{purpose} is missing, and no package manager that we know was found.")
+        return
+    sudo = [] if manager == "brew" or os.geteuid() == 0 else ["sudo"]
+    command = [*sudo, manager, *INSTALL[manager], *choices[manager]]
+    say(f"{purpose} is missing. This installs it: {shlex.join(command)}")
+    if sudo:
+        can_ask = sys.stdin.isatty() and shutil.which("sudo")
+        if not can_ask or input("Run it now? [y/N] ").strip().lower() not in ("y", "yes"):
+            return
+    quiet = {
+        "stdout": subprocess.DEVNULL,
+        "env": {**os.environ, "DEBIAN_FRONTEND": "noninteractive"},
+    }
+    if manager == "apt-get":
+        subprocess.run([*sudo, "apt-get", "update", "-qq"], **quiet)
+    if subprocess.run(command, **quiet).returncode:
+        say(f"{purpose} could not be installed.")
+
+
+def torch_build() -> str:
+    """The name of the build that suits this machine, as PyTorch's index has it."""
+    if shutil.which("nvidia-smi"):
+        query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+        capability = subprocess.run(query, capture_output=True, text=True)
+        if capability.returncode == 0 and capability.stdout.strip():
+            # CUDA 12.6 runs on older drivers and on a V100, but not on Blackwell.
+            return "cu126" if float(capability.stdout.split()[0]) < 10 else "cu130"
+    if Path("/dev/kfd").exists() and shutil.which("rocminfo"):
+        return "rocm7.2"
+    return "xpu" if shutil.which("xpu-smi") else "cpu"
+
+
+def pip(*arguments: str, capture: bool = False) -> subprocess.CompletedProcess[str]:
+    command = [PYTHON, "-m", "pip", "--disable-pip-version-check", "install", "-qq", *arguments]
+    return subprocess.run(command, capture_output=capture, text=True, check=not capture)
+
+
+def install_torch() -> None:
+    """From pip's own sources if they have the right build, else from PyTorch's index."""
+    build = torch_build()
+    if (
+        platform.system() == "Darwin"
+        or not pip("--no-deps", f"{TORCH}+{build}", capture=True).returncode
+    ):
+        return
+    say(f"installing the {build} build of {TORCH}")
+    from_index = pip(
+        "--no-deps", "--retries=1", f"--index-url={TORCH_INDEX}{build}", TORCH, capture=True
+    )
+    if from_index.returncode:
+        say(
+            f"{TORCH_INDEX}{build} gave no {TORCH}; taking pip's default build, which can be several GB."
+        )
+    elif build in ("xpu", "rocm7.2"):  # their libraries are only on that index
+        pip(f"--index-url={TORCH_INDEX}{build}", TORCH)
+
+
+def make_venv(lists: list[str]) -> None:
+    """Each step leaves a stamp, so that only what changed is done again."""
+    with (ROOT / "reproduce").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        home = VENV / "home.stamp"  # a moved environment does not work
+        if not home.exists() or home.read_text() != str(ROOT):
+            if importlib.util.find_spec("ensurepip") is None:
+                system_install("Python's venv module", {"apt-get": ["python3-venv"]})
+            say("making .venv; the first time takes a few minutes")
+            clear = ["--clear"] * home.exists()
+            subprocess.run([sys.executable, "-m", "venv", *clear, VENV], check=True)
+            install_torch()
+            home.write_text(str(ROOT))
+        for name in lists:
+            file, stamp = ROOT / "envs" / f"{name}.txt", VENV / f"{name}.stamp"
+            wanted = hashlib.sha256(
+                file.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
+            ).hexdigest()
+            if not stamp.exists() or stamp.read_text() != wanted:
+                say(f"installing envs/{name}.txt")
+                pip("-r", str(file))
+                if name == "workflow":
+                    pip("--no-deps", "-e", str(ROOT))
+                stamp.write_text(wanted)
+
+
+def main(arguments: list[str]) -> None:
+    testing = arguments[:1] == ["test"]
+    try:
+        make_venv(["workflow", "test"] if testing else ["workflow"])
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"reproduce: this failed: {shlex.join(map(str, error.cmd))}")
+    if not (shutil.which("tectonic") or (shutil.which("latexmk") and shutil.which("pdflatex"))):
+        system_install("TeX", TEX)
+    if testing:
+        os.chdir(ROOT)
+    module = ["pytest", *arguments[1:]] if testing else ["accelbench", "run", *arguments]
+    os.execv(PYTHON, [PYTHON, "-m", *module])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,1 @@
+"""From the journal to tables of numbers: measurements, geometric means and verdicts."""

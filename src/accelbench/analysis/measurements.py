@@ -1,0 +1,107 @@
+"""The journal as one table, with a row for the latest outcome of each case."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import paths
+from ..suites import SUITES
+from ..worker import journal
+from ..worker.journal import Record
+
+ORIGINS = {"local": paths.JOURNAL, "imported": paths.IMPORTED, "archived": paths.ARCHIVE}
+SERIES = ["platform", "origin", "series", "run"]
+CURVE = ["suite", "implementation", "precision", "variant"]
+NUMBERS = [
+    "time_s",
+    "time_low_s",
+    "time_high_s",
+    "error",
+    "prepare_s",
+    "joules",
+    "watts",
+    "idle_watts",
+    "value",
+]
+TEXTS = ["case", *CURVE, "route", "status", "reason", "measured_at", "cache", "unit"]
+COPIED = [*TEXTS, *NUMBERS, "flops", "bytes", "checked", "predicted", "higher_is_better"]
+COLUMNS = [
+    *SERIES,
+    *("suite", "case", "implementation", "precision", "variant", "route", "checked", "status"),
+    *("flops", "bytes", "time_s", "time_low_s", "time_high_s", "tflops", "error", "measured_at"),
+    *("reason", "predicted", "gbs", "samples", "flags", "cache", "clock_mhz", "prepare_s"),
+    *("joules", "watts", "idle_watts", "value", "unit", "higher_is_better", "device", "threads"),
+]
+
+
+def _entries(archived: bool) -> Iterator[tuple[str, Record, Record]]:
+    for origin, folder in ORIGINS.items():
+        for path in journal.files(Path(folder)) if archived or origin != "archived" else ():
+            for header, record in journal.read(path):
+                yield origin, header, record
+
+
+def load(archived: bool = True) -> tuple[pd.DataFrame, dict[tuple[str, ...], Record]]:
+    """The cases, and the header of each series, by the columns in SERIES."""
+    headers: dict[tuple[str, ...], Record] = {}
+    rows: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+    places: dict[tuple[str, ...], tuple[float, str]] = {}
+    shared: dict[Any, Any] = {}  # one copy of each text
+    at = len(SERIES) + COPIED.index("measured_at")
+    for origin, header, record in _entries(archived):
+        series = header["platform"], origin, header["series"], header["run"]
+        series = shared.setdefault(series, series)
+        headers[series] = header
+        key = series, record["key"]
+        if key in rows and rows[key][at] > record["measured_at"]:
+            continue
+        for name in TEXTS:
+            record[name] = shared.setdefault(text := record.get(name, ""), text)
+        place = record["suite"], record["case"], record["implementation"]
+        if place not in places:
+            places[place] = _place(record)
+        rows[key] = (
+            *series,
+            *map(record.get, COPIED),
+            *places[place],
+            sum(map(len, record.get("samples", ()))),
+            " ".join(record.get("flags", ())),
+            min(record.get("clock_mhz", ()), default=None),
+            header["device"],
+            header["threads"],
+        )
+    more = ["x", "line", "samples", "flags", "clock_mhz", "device", "threads"]
+    # As objects first: a FLOP count can be too large for a float, or even for int64.
+    table = pd.DataFrame(list(rows.values()), columns=[*SERIES, *COPIED, *more], dtype=object)
+    table = table.astype(dict.fromkeys([*NUMBERS, "x", "clock_mhz"], float))
+    table = table.astype({"checked": bool, "predicted": bool, "samples": int})
+    table["tflops"] = (table["flops"].astype(float) / table["time_s"] / 1e12).replace(0, np.nan)
+    table["gbs"] = table["bytes"].astype(float) / table["time_s"] / 1e9
+    return table, headers
+
+
+def _place(record: Record) -> tuple[float, str]:
+    """Where a case stands in its suite's figure."""
+    suite = SUITES.get(record["suite"])
+    if suite is None or not suite.plots:
+        return np.nan, ""
+    plot, shape = suite.plots[0], record["shape"]
+    return plot.x(shape), plot.line(shape, record["implementation"])
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    risky = {}
+    for name, column in table.items():
+        if not pd.api.types.is_numeric_dtype(column):
+            texts = [
+                text
+                for text in column.unique()
+                if isinstance(text, str) and text.startswith(("=", "+", "-", "@", "\t", "\r"))
+            ]
+            if texts:
+                risky[name] = {text: f"'{text}" for text in texts}
+    table.replace(risky).to_csv(path, index=False)

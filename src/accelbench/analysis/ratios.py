@@ -1,0 +1,68 @@
+"""Geometric means of one curve over another. A curve is a table of cases, indexed by `case`."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+
+class Ratio(NamedTuple):
+    value: float
+    low: float
+    high: float
+    cases: int
+
+    def __str__(self) -> str:
+        return f"{number(self.value)} ({number(self.low)} to {number(self.high)}, {self.cases:,} cases)"
+
+
+def number(value: float) -> str:
+    """Three significant digits, never with an exponent."""
+    if not np.isfinite(value):
+        return ""
+    if value == 0 or abs(value) >= 99.95:
+        return f"{value:,.0f}"
+    return np.format_float_positional(value, 3, unique=False, fractional=False, trim="k")
+
+
+def geomean(values: pd.Series | np.ndarray) -> float:
+    logs = np.log(np.asarray(values, float))
+    return float(np.exp(logs.mean())) if len(logs) else np.nan
+
+
+def finished(curve: pd.DataFrame) -> pd.DataFrame:
+    return curve[curve["time_s"].notna()]
+
+
+def half_widths(cases: pd.DataFrame) -> pd.Series:
+    """Of each case's interval, in logarithms. An imported single timing has none."""
+    return (np.log(cases["time_high_s"] / cases["time_low_s"]) / 2).fillna(0)
+
+
+def speedups(curve: pd.DataFrame, base: pd.DataFrame) -> pd.DataFrame:
+    """For each case that both finished: how many times quicker, and the interval's half-width."""
+    sides = [
+        pd.DataFrame({"time": cases["time_s"], "half": half_widths(cases)}).dropna()
+        for cases in (curve, base)
+    ]
+    ours, theirs = sides[0].align(sides[1], join="inner", axis=0)
+    return pd.DataFrame(
+        {"ratio": theirs["time"] / ours["time"], "half": np.hypot(ours["half"], theirs["half"])}
+    )
+
+
+def ratio(curve: pd.DataFrame, base: pd.DataFrame) -> Ratio | None:
+    """Over shared cases. Their errors are taken to move together, as a drifting host's would."""
+    shared = speedups(curve, base)
+    if shared.empty:
+        return None
+    value, spread = geomean(shared["ratio"]), float(np.exp(shared["half"].mean()))
+    return Ratio(value, value / spread, value * spread, len(shared))
+
+
+def roughness(curve: pd.DataFrame) -> pd.Series:
+    """By size: how far each point lies off the line through its neighbours, in logarithms."""
+    cases = finished(curve).sort_values("x")
+    x, y = np.log(cases["x"].to_numpy()), np.log(cases["tflops"].to_numpy())
+    between = y[:-2] + (y[2:] - y[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+    return pd.Series(np.abs(y[1:-1] - between), index=cases["x"].to_numpy()[1:-1])

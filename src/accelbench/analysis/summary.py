@@ -1,0 +1,65 @@
+"""summary.csv: each curve's geometric mean, relative to the baseline."""
+
+import functools
+
+import pandas as pd
+
+from ..suites import SUITES
+from .measurements import CURVE, SERIES
+from .ratios import finished, geomean, ratio
+from .results import Results, Source, as_curve
+
+COLUMNS = [
+    *SERIES,
+    *CURVE,
+    *("baseline", "relative", "shared_cases", "relative_low", "relative_high", "relative_own_grid"),
+    *("cases", "tflops", "gbs", "baseline_origin", "baseline_series", "baseline_curve"),
+]
+
+
+def own_grid(curve: pd.DataFrame, base: pd.DataFrame) -> float:
+    """The study's way: each side's mean over whatever it ran."""
+    metric = "tflops" if finished(base)["tflops"].notna().all() else "gbs"
+    return geomean(finished(curve)[metric]) / geomean(finished(base)[metric])
+
+
+def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
+    """For every series and run in the journal, not only those shown."""
+    rows = []
+    unit_of = functools.cache(results.unit)
+    for key, cases in finished(table[table["suite"].isin(SUITES)]).groupby(SERIES + CURVE):
+        row = dict(zip(SERIES + CURVE, key))
+        row.update(
+            cases=len(cases),
+            shared_cases=0,
+            tflops=geomean(cases["tflops"]),
+            gbs=geomean(cases["gbs"]),
+        )
+        if unit := unit_of(row["suite"], row["implementation"]):
+            curve, base = as_curve(cases), results.curve(unit[0], row["suite"], *unit[1:])
+            row.update(
+                baseline=unit[0].platform,
+                baseline_origin=unit[0].origin,
+                baseline_series=base["series"].iloc[0],
+                baseline_curve=" ".join(unit[1:]),
+                relative_own_grid=own_grid(curve, base),
+            )
+            if shared := ratio(curve, base):
+                row.update(
+                    zip(("relative", "relative_low", "relative_high", "shared_cases"), shared)
+                )
+        rows.append(row)
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def tuning_pairs(
+    results: Results, source: Source, suite: str
+) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+    """By precision: the tuned curve and its stock one. A tuned SpMM is held against CSR."""
+    pairs = {}
+    for (implementation, precision, variant), tuned in results.curves(source, suite).items():
+        plain = "csr" if implementation == "best" else implementation
+        stock = results.curve(source, suite, plain, precision)
+        if variant == "tuned" and ratio(tuned, stock):
+            pairs[precision] = tuned, stock
+    return pairs

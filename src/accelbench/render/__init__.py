@@ -1,0 +1,1 @@
+"""From numbers to what people read: figures, tables, the paper and the page."""

@@ -1,0 +1,160 @@
+"""Tables beyond the study's: outcomes, applications, energy, precisions and external programs."""
+
+import pandas as pd
+
+from ..analysis import published
+from ..analysis.ratios import finished, number, ratio
+from ..analysis.results import Results
+from ..suites import SUITES
+from ..worker.outcomes import STATUSES
+from .latex import Table
+
+FLAGS = ("drift", "throttled", "overhead_bound", "above_peak", "host_transfers")
+
+
+def outcomes(results: Results) -> Table:
+    rows = []
+    for source in results.sources:
+        cases = results.of(source)
+        counts, flags = cases["status"].value_counts(), cases["flags"].value_counts()
+        totals = {
+            flag: sum(count for text, count in flags.items() if flag in text) for flag in FLAGS
+        }
+        flagged = ", ".join(
+            f"{count:,} {flag.replace('_', ' ')}" for flag, count in totals.items() if count
+        )
+        rows.append([str(source), *(f"{counts.get(status, 0):,}" for status in STATUSES), flagged])
+    return Table(
+        "outcomes",
+        "How the cases ended. Flagged times are kept, and marked in measurements.csv.",
+        [
+            "Platform",
+            *(status.replace("_", " ").capitalize().replace("Ok", "OK") for status in STATUSES),
+            "Flagged",
+        ],
+        rows,
+        [1.0, *["r"] * len(STATUSES), 1.2],
+    )
+
+
+def applications(results: Results) -> Table:
+    rows = []
+    for source in results.measured("apps"):
+        for label, cases in results.of(source, "apps").groupby("case", sort=False):
+            row = [str(source), label]
+            for precision in ("fp32", "fp64"):
+                for variant in ("stock", "tuned"):
+                    found = cases[(cases["precision"] == precision) & (cases["variant"] == variant)]
+                    row.append(
+                        ""
+                        if found.empty
+                        else number(1e3 * found["time_s"].iloc[0])
+                        or found["status"].iloc[0].replace("_", " ")
+                    )
+            rows.append([*row, number(1e3 * cases["tflops"].max())])
+    return Table(
+        "applications",
+        "Applications in our own torch code: milliseconds from host operands to the host's result.",
+        ["Platform", "Application", "Stock", "Tuned", "Stock", "Tuned", "Best GFLOP/s"],
+        rows,
+        [1.0, 1.3, *["r"] * 5],
+        groups=[("", 2), ("FP32", 2), ("FP64", 2), ("", 1)],
+    )
+
+
+def energy(results: Results) -> Table:
+    rows = []
+    for source in results.sources:
+        cases = results.of(source, "energy")
+        read = cases[cases["joules"].notna()]
+        if read.empty and not cases.empty:
+            rows.append([str(source), "not available", "", "", "", "", "", ""])
+        for case in read.itertuples():
+            flops = float(case.flops)
+            rows.append(
+                [
+                    str(source),
+                    case.case,
+                    case.precision.upper(),
+                    *map(number, (case.watts, case.idle_watts, 1e3 * case.joules)),
+                    number(1e12 * case.joules / flops) if flops else "",
+                    number(flops / case.joules / 1e9) if flops else "",
+                ]
+            )
+    return Table(
+        "energy",
+        "Energy, read from the device's own sensor. No figure is derived from rated power.",
+        [
+            "Platform",
+            "Case",
+            "Precision",
+            "Watts",
+            "Idle watts",
+            "mJ a call",
+            "pJ a FLOP",
+            "GFLOP/s per W",
+        ],
+        rows,
+        [1.0, 2.0, "l", *["r"] * 5],
+    )
+
+
+def precisions(results: Results) -> Table:
+    """With the published reference points, which are no measurements of ours."""
+    rows = []
+    for source in results.measured("gemm"):
+        base = results.curve(source, "gemm", "dense", "fp32")
+        ratios = [
+            ratio(results.curve(source, "gemm", "dense", name), base)
+            for name in ("fp64", "fp32", "fp16", "bf16")
+        ]
+        spent = finished(results.of(source, "energy"))
+        joules = spent[spent["case"].str.startswith("gemm")].groupby("precision")["joules"].min()
+        per_watt = [
+            joules.get("fp32", float("nan")) / joules.get(name, float("nan"))
+            for name in ("fp64", "fp32", "fp16")
+        ]
+        efficiency = (
+            " : ".join(number(value) or "n/a" for value in per_watt)
+            if "fp32" in joules
+            else "not available"
+        )
+        rows.append(
+            [str(source), *(number(found.value) if found else "" for found in ratios), efficiency]
+        )
+    points = [
+        f"{row.device}, {row.work}: {row.figure}."
+        for row in published.read("reference_points").itertuples()
+    ]
+    return Table(
+        "precisions",
+        "What a precision costs: stock GEMM relative to the same platform's FP32, over shared sizes.",
+        ["Platform", "FP64", "FP32", "FP16", "BF16", "Per watt, FP64 : FP32 : FP16"],
+        rows,
+        [1.0, *["r"] * 5],
+        note="Published reference points, not measured here. " + " ".join(points),
+    )
+
+
+def external(results: Results) -> Table:
+    parts = [results.of(source, "external").assign(title=str(source)) for source in results.sources]
+    rows = [
+        [
+            case.case,
+            case.title,
+            f"{case.value:g}" if case.status == "ok" else "failed",
+            case.unit,
+            {True: "higher", False: "lower"}.get(case.higher_is_better, ""),
+            (case.route if case.status == "ok" else case.reason)[:200],
+        ]
+        for case in (
+            pd.concat(parts).sort_values("case", kind="stable").itertuples() if parts else ()
+        )
+    ]
+    return Table(
+        "external",
+        f"{SUITES['external'].title}, as they report themselves. Their results are not checked by us.",
+        ["Program", "Platform", "Figure", "Unit", "Better", "Command, or why it failed"],
+        rows,
+        [1.0, 1.0, "r", 0.7, "l", 2.2],
+    )

@@ -1,0 +1,11 @@
+"""Colours and names that every figure and the page share."""
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+PALETTE = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
+PRECISION_COLOURS = dict(zip(("fp32", "fp16", "fp64", "bf16", "tf32"), PALETTE))
+PRECISION_ORDER = ["fp16", "bf16", "tf32", "fp32", "fp64"]
+METRIC_LABELS = {"tflops": "TFLOP/s", "gbs": "GB/s", "time_s": "Seconds"}
+
+
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
