@@ -135,8 +135,10 @@ def from_values(values: Mapping[str, Any]) -> Config:
     )
     try:
         names = [chosen("platform", name, ["auto", *config.catalogue]) for name in config.platforms]
+        for program in config.external.programs:
+            chosen("platform", program.platform, config.catalogue)
     except ValueError as error:
-        raise Fatal(f"config.platforms: {error}") from None
+        raise Fatal(f"config: {error}") from None
     config.platforms = list(dict.fromkeys(names))
     return config
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .measurements import CURVE, SERIES
+
 
 class Ratio(NamedTuple):
     value: float
@@ -56,6 +58,9 @@ def ratio(curve: pd.DataFrame, base: pd.DataFrame) -> Ratio | None:
     shared = speedups(curve, base)
     if shared.empty:
         return None
+    identity = SERIES + CURVE
+    if curve[identity].iloc[0].equals(base[identity].iloc[0]):
+        return Ratio(1.0, 1.0, 1.0, len(shared))
     value, spread = geomean(shared["ratio"]), float(np.exp(shared["half"].mean()))
     return Ratio(value, value / spread, value * spread, len(shared))
 

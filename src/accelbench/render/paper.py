@@ -62,6 +62,12 @@ def source(
             rf"\caption{{{escape(figures[name]['caption'])}}}\label{{fig:{name}}}\end{{{kind}}}"
         )
 
+    def see(name: str) -> Raw:
+        return Raw(
+            rf"Figure~\ref{{fig:{name}}}" if name in figures else rf"Table~\ref{{tab:{name}}}"
+        )
+
+    templates.filters["see"] = see
     return templates.get_template("paper.tex").render(
         results=evidence.results,
         evidence=evidence,
@@ -74,9 +80,7 @@ def source(
         tables=tables,
         figure=figure,
         table=lambda name: tables[name].latex() if name in tables else Raw(""),
-        see=lambda name: Raw(
-            rf"Figure~\ref{{fig:{name}}}" if name in figures else rf"Table~\ref{{tab:{name}}}"
-        ),
+        see=see,
     )
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+import statistics
 import time
 import warnings
+from collections import deque
 from pathlib import Path
 
 from . import devices, energy, ops
@@ -21,10 +23,11 @@ from .precision import PRECISIONS
 from .predict import Predictor
 from .prepare import Prepared, Preparer, SlowCall
 from .supervisor import STARTUP_SECONDS, Pulse
-from .timing import MAX_VISITS, host_drift
+from .timing import MAX_VISITS
 
-GROUP_SECONDS = 1.0  # of first visits, so that a case's visits lie about this far apart
+GROUP_SECONDS = 2.0  # of first visits, so that a case's visits lie about this far apart
 LAST_GROUP_SECONDS = 0.5  # a short last group gets more rounds instead
+RECENT_CASES = 100  # whose spread stands for the host's
 THROTTLED_BELOW = 0.75  # of the device's top clock
 
 
@@ -78,6 +81,7 @@ class Sweep:
         self.pulse = Pulse(job.pulse)
         self.operands: Operands | None = None
         self.group: list[Prepared] = []
+        self.deviations: deque[float] = deque(maxlen=RECENT_CASES)
         self.group_bytes = 0
         self.group_started = 0.0
         self.setting = ("", "")
@@ -197,7 +201,8 @@ class Sweep:
             for entry in due:
                 self._revisit(entry)
         self.pulse.beat("", STARTUP_SECONDS)
-        drift = host_drift([entry.trial for entry in self.group])
+        self.deviations.extend(entry.trial.deviation() for entry in self.group)
+        drift = statistics.median(self.deviations or [0.0])
         self.ledger.write([(entry.case, self._facts(entry, drift)) for entry in self.group])
         for entry in self.group:
             entry.op.unload()

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import statistics
 from dataclasses import dataclass, field
-from typing import Callable, NamedTuple, Sequence
+from typing import Callable, NamedTuple
 
 METHOD = 1  # part of a series' identity: raise it with any change that can move a time
 
@@ -17,8 +17,12 @@ MIN_VISITS = 3
 MAX_VISITS = 30
 VISIT_SECONDS = 0.0005
 MAX_VISIT_SAMPLES = 5
-STEADY = 0.05  # a block this much quicker than the one before means the warm-up goes on
-WARM_UP_SECONDS = 0.02  # the most that a visit waits for that
+# A cache takes several calls to settle on a new working set: so many blocks, or this long.
+WARM_UP_BLOCKS, WARM_UP_SECONDS = 10, 0.002
+STEADY = 0.03  # after that, a block this much quicker than the one before prolongs the warm-up
+LONGEST_WARM_UP = 0.02
+AGREEING = 0.05
+DRIFTING = 0.2
 LONG_CALL = 0.02  # beyond this, what other cases left in the caches no longer shows
 FIRST_CALL_COUNTS = 0.1  # beyond this, the checked call is a sample if later ones agree with it
 
@@ -40,6 +44,7 @@ class Stopwatch:
     shortest: float  # in a block this long, the clock's own cost is lost
     max_repeats: int = 10_000
     host_clock: bool = False  # whether a block times what the host's clock would
+    caches_warm_up: bool = False  # a CPU's do, slowly, unless each block flushes them
     flags: set[str] = field(default_factory=set)  # what the times should be labelled with
 
 
@@ -69,33 +74,37 @@ class Trial:
             per_call = self._sample()
         return per_call
 
-    def _steady_sample(self) -> float:
-        """Run blocks until they stop getting quicker, and return the one that showed it."""
+    def _warm_up(self) -> list[float]:
+        """Run blocks until they stop getting quicker. Returns those that showed it."""
         start = self.spent
         previous = self._sample()
         known = self.median() if self.visits else self.first
-        if min(previous, known) >= LONG_CALL and previous > known * (1 - 4 * STEADY):
-            return previous
+        if min(previous, known) >= LONG_CALL and previous > known * (1 - DRIFTING):
+            return [previous]
         if not self.visits:
             previous = self._calibrate(previous)
+        elif WARM_UP_SECONDS < previous < known * (1 + STEADY) and not self.settle:
+            return [previous]  # as quick as it was when warm
+        for _ in range(WARM_UP_BLOCKS * self.stopwatch.caches_warm_up):
+            if self.spent - start < WARM_UP_SECONDS:
+                previous = self._sample()
         while self.spent - start < self.settle:
             previous = self._sample()
         while True:
             current = self._sample()
-            settled = current > previous * (1 - STEADY) or (
-                bool(self.visits) and current < known * (1 + STEADY)
-            )
-            if settled or self.spent - start > WARM_UP_SECONDS:
-                return current
+            if current >= previous:
+                return [previous, current]
+            if current > previous * (1 - STEADY) or self.spent - start > LONGEST_WARM_UP:
+                return [current]
             previous = current
 
     def visit(self) -> None:
-        samples = [self._steady_sample()]
+        samples = self._warm_up()
         while sum(samples) * self.repeats < VISIT_SECONDS and len(samples) < MAX_VISIT_SAMPLES:
             samples.append(self._sample())
         self.visits.append(samples)
         one_short = len(self.visits) == MIN_VISITS - 1
-        if one_short and self.first_counts and abs(self.first / self.median() - 1) < STEADY:
+        if one_short and self.first_counts and abs(self.first / self.median() - 1) < AGREEING:
             self.visits.insert(0, [self.first])
 
     def medians(self) -> list[float]:
@@ -111,7 +120,8 @@ class Trial:
         if len(logs) > MIN_VISITS:
             reach = 3 * 1.4826 * statistics.median(abs(value - centre) for value in logs)
             logs = [min(max(value, centre - reach), centre + reach) for value in logs]
-        return _deviation(logs)
+        mean = sum(logs) / len(logs)
+        return math.sqrt(sum((value - mean) ** 2 for value in logs) / (len(logs) - 1))
 
     def half_width(self) -> float:
         """Of the median's 95% interval, in logarithms."""
@@ -128,25 +138,14 @@ class Trial:
     def drifting(self) -> bool:
         """Whether the first or last visit is far from the median."""
         medians = self.medians()
-        return any(abs(end / self.median() - 1) > 4 * STEADY for end in (medians[0], medians[-1]))
+        return any(abs(end / self.median() - 1) > DRIFTING for end in (medians[0], medians[-1]))
 
-    def summary(self, drift: float = 0.0) -> Summary:
+    def summary(self, host_deviation: float) -> Summary:
+        """`host_deviation` is how far visits have typically strayed on this host of late.
+
+        It is not divided by the number of visits: the slow part of a drift, and where the
+        operands happen to lie in memory, are common to them all.
+        """
         median = self.median()
-        factor = math.exp(math.hypot(self.half_width(), 1.96 * drift))
+        factor = math.exp(math.hypot(self.half_width(), 1.96 * host_deviation))
         return Summary(median, median / factor, median * factor)
-
-
-def host_drift(trials: Sequence[Trial]) -> float:
-    """How far the cases of a group moved together from round to round, in logarithms.
-
-    A case whose few visits happen to agree still had this host under it.
-    """
-    if len(trials) < MIN_VISITS:
-        return 0.0
-    shifts = [[math.log(value / trial.median()) for value in trial.medians()] for trial in trials]
-    return _deviation([statistics.median(column) for column in zip(*shifts)])
-
-
-def _deviation(values: Sequence[float]) -> float:
-    mean = sum(values) / len(values)
-    return math.sqrt(sum((value - mean) ** 2 for value in values) / (len(values) - 1))

@@ -125,4 +125,6 @@ class Device:
             return seconds
 
         shortest = max(SHORTEST_BLOCK, overhead / OVERHEAD_SHARE)
-        return Stopwatch(block, shortest, 1 if cold else op.max_repeats, not cold, flags)
+        if cold:
+            return Stopwatch(block, shortest, max_repeats=1, flags=flags)
+        return Stopwatch(block, shortest, op.max_repeats, host_clock=True, caches_warm_up=True)

@@ -80,7 +80,7 @@ class EventDevice(Device):
                 flags.add("overhead_bound")
             return seconds
 
-        return Stopwatch(block, 2 * SHORTEST_BLOCK, 1 if cold else MAX_QUEUED, False, flags)
+        return Stopwatch(block, 2 * SHORTEST_BLOCK, 1 if cold else MAX_QUEUED, flags=flags)
 
 
 class Xpu(EventDevice):

@@ -58,6 +58,8 @@ class Matmul(Operator):
             )
         if on_cpu and self.precision.size < 8 and not self.paired:
             routes.append(Route("oneDNN linear, packed weights", self._onednn))
+        if on_cpu and self.precision.size < 8 and self.paired:
+            routes.append(Route("oneDNN grouped convolution, packed weights", self._grouped))
         if self.numpy_suits(a):
             routes.append(Route("numpy.matmul", self._numpy, NUMPY_SETTLE))
         return routes
@@ -71,6 +73,21 @@ class Matmul(Operator):
         library = torch.ops.mkldnn
         packed = library._reorder_linear_weight(b.t().contiguous(), a.numel() // self.k)
         return partial(library._linear_pointwise.default, a, packed, None, "none", [], "")
+
+    def _grouped(self) -> Call:
+        """A head is a group and a token is a pixel, which is how oneDNN takes many small products."""
+        a, b = self.inputs
+        batch, heads = a.shape[:2]
+        geometry = [0, 0], [1, 1], [1, 1], batch * heads
+        tokens = a.permute(2, 0, 1, 3).reshape(1, 1, self.m, -1).permute(0, 3, 1, 2)
+        library = torch.ops.mkldnn
+        weights = b.transpose(-1, -2).reshape(-1, self.k, 1, 1)
+        packed = library._reorder_convolution_weight(weights, *geometry, tokens.shape)
+        convolve = library._convolution_pointwise.default
+        by_head = batch, heads, self.n, self.m
+        return lambda: (
+            convolve(tokens, packed, None, *geometry, "none", [], "").view(by_head).transpose(2, 3)
+        )
 
     def _numpy(self) -> Call:
         a, b = (tensor.numpy() for tensor in self.inputs)

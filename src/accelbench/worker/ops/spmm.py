@@ -140,11 +140,17 @@ class Spmm(Operator):
         }[self.implementation]
 
     def tuned(self) -> list[Route]:
-        return [
+        routes = [
             Route("torch CSR", self._stock_csr),
             Route("torch CSR, int32 indices, out=", self._narrow_csr),
             Route("embedding_bag with weights", self._embedding_bag),
         ]
+        if self.dense.device.type == "cpu":  # with `reduce`, torch uses its own kernel, not MKL's
+            routes.append(Route("torch CSR, reduce=sum", self._reducing_csr))
+        return routes
+
+    def _reducing_csr(self) -> Call:
+        return partial(torch.sparse.mm, self._csr(torch.int32), self.dense, "sum")
 
     def _narrow_csr(self) -> Call:
         out = self.dense.new_zeros(self.out_shape)

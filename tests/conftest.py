@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "ACCELBENCH_TEST_DATA" not in os.environ:
+        pytest.skip("ACCELBENCH_TEST_DATA does not name the folder of public test data")
+    return Path(os.environ["ACCELBENCH_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working folder, as the current one."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("system") and not os.environ.get("ACCELBENCH_SYSTEM_TESTS"):
+        pytest.skip("starts daemons or builds environments; ACCELBENCH_SYSTEM_TESTS=1 allows it")

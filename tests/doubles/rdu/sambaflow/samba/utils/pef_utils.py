@@ -1,0 +1,2 @@
+def get_pefmeta(args, model):
+    return {"command": args.command}

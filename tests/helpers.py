@@ -1,0 +1,149 @@
+"""Ways to drive the product from a test."""
+
+import contextlib
+import http.server
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from pypdf import PdfReader
+
+from accelbench import config as configuration
+from accelbench.datasets.collect import collect_layers, collect_matrices
+from accelbench.plan import Planner
+from accelbench.tex import tex_engine
+from accelbench.worker import devices, journal
+from accelbench.worker.job import Job
+from accelbench.worker.sweep import Sweep
+
+ROOT = Path(__file__).resolve().parents[1]
+DOUBLES = ROOT / "tests" / "doubles"
+ACCELBENCH = [sys.executable, "-m", "accelbench"]
+ONE_GEMM = {
+    "scale": "smoke",
+    "platforms": ["cpu"],
+    "suites": ["gemm"],
+    "precisions": ["fp32"],
+    "variants": ["stock"],
+    "archived": False,
+    "gemm": {"sizes": [32, 48]},
+}
+FIVE_SUITES = {
+    **ONE_GEMM,
+    "suites": ["gemm", "bert", "conv", "spmm", "elementwise"],
+    "bert": {"shapes": [[16, 2]], "batches": [2]},
+    "spmm": {
+        "matrices": ["Mycielski/mycielskian7"],
+        "widths": [8],
+        "implementations": ["csr", "coo"],
+    },
+    "elementwise": {"sizes": [1000]},
+}
+
+needs_tex = pytest.mark.skipif(not tex_engine(), reason="no TeX is installed")
+
+
+def needs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+def accelbench(folder, *args, check=True, env=None, **options):
+    done = subprocess.run(
+        [*ACCELBENCH, *map(str, args)],
+        cwd=folder,
+        env={**os.environ, **(env or {})},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+        **options,
+    )
+    assert (done.returncode == 0) == check, done.stdout
+    assert "Traceback" not in done.stdout, done.stdout
+    return done.stdout
+
+
+def write_config(folder, config):
+    folder.mkdir(exist_ok=True)
+    (folder / "mine.yaml").write_text(yaml.safe_dump(config))
+    return ["--configfile", "mine.yaml"]
+
+
+def run(folder, config, *args, **options):
+    return accelbench(folder, "run", *args, *write_config(folder, config), **options)
+
+
+def records(folder):
+    return [
+        record for path in journal.files(folder / "journal") for _, record in journal.read(path)
+    ]
+
+
+def headers(folder):
+    return [next(journal.read(path))[0] for path in journal.files(folder / "journal")]
+
+
+def table(folder, name="measurements"):
+    return pd.read_csv(folder / "results" / f"{name}.csv")
+
+
+def pdf_text(path):
+    """Without spaces or hyphens, which line breaks move about."""
+    return squeezed("".join(page.extract_text() for page in PdfReader(path).pages))
+
+
+def squeezed(text):
+    return (
+        "".join(text.split())
+        .replace("-", "")
+        .replace("ﬁ", "fi")
+        .replace("ﬀ", "ff")
+        .replace("’", "'")
+    )
+
+
+def make_plan(values):
+    """For the current folder."""
+    config = configuration.from_values(values)
+    data = collect_matrices(config)["matrices"], collect_layers(config)["layers"]
+    return json.loads(json.dumps(Planner(config, config.chosen_platforms()[0], *data).plan()))
+
+
+def sweep(values, device=None, plan=None):
+    """The real sweep in this process and the current folder. Returns the records that it adds."""
+    plan = plan or make_plan(values)
+    Path("pulse").touch()
+    output = Path("journal") / f"{len(journal.files(Path('journal'))):03}.jsonl"
+    job = Job("", str(output), ["journal"], threads=2, pulse="pulse", session=output.stem)
+    Sweep(plan, job, device(job, {}) if device else devices.open_device("cpu", job, {})).run()
+    return [record for _, record in journal.read(output)] if output.exists() else []
+
+
+@contextlib.contextmanager
+def serving(handler):
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    threading.Thread(
+        target=server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True
+    ).start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}"
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)

@@ -1,0 +1,187 @@
+"""Right results pass in every route, and each planted fault ends as wrong_result."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import FIVE_SUITES, ONE_GEMM, make_plan, sweep
+from hypothesis import given
+from hypothesis import strategies as st
+
+from accelbench.plan import make_case
+from accelbench.suites import conv, gemm
+from accelbench.worker import check, ops
+from accelbench.worker import sweep as sweep_module
+from accelbench.worker.devices.cpu import Cpu
+from accelbench.worker.operands import Operands
+from accelbench.worker.ops import Route
+from accelbench.worker.outcomes import classify
+from accelbench.worker.precision import PRECISIONS
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+POOLS = {name: Operands("cpu", precision, Path()) for name, precision in PRECISIONS.items()}
+precisions = st.sampled_from(["fp16", "bf16", "fp32", "fp64"])
+
+
+@pytest.fixture(autouse=True)
+def no_extra_rounds(monkeypatch):
+    monkeypatch.setattr(sweep_module, "LAST_GROUP_SECONDS", 0)
+
+
+def assert_every_route_passes(point, precision):
+    op = ops.create(make_case("any", point, precision, "tuned"))
+    op.load(POOLS[precision])
+    expected = op.expect()
+    for route in op.tuned():
+        try:
+            out = route.build()()
+        except RuntimeError as error:
+            assert "oneDNN" in route.name or "Half" in str(error), classify(error)
+            continue
+        assert check.verify(op.observe(op.as_tensor(out)), expected) < 0.02
+
+
+@given(
+    st.lists(st.integers(1, 200), min_size=3, max_size=3),
+    st.integers(1, 3),
+    st.booleans(),
+    precisions,
+)
+def test_any_product_passes(sizes, batch, paired, precision):
+    point = gemm.point(*sizes, batch)
+    if paired:
+        point.shape.update(batch=batch, heads=2)
+    assert_every_route_passes(point, precision)
+
+
+def pairs(low, high):
+    return st.lists(st.integers(low, high), min_size=2, max_size=2)
+
+
+@given(
+    pairs(1, 3), pairs(1, 4), pairs(1, 3), pairs(0, 2), pairs(1, 2), st.integers(1, 3), precisions
+)
+def test_any_convolution_passes(channels, kernel, stride, padding, dilation, groups, precision):
+    layer = {
+        "in": channels[0] * groups,
+        "out": channels[1] * groups,
+        "size": [9, 12],
+        "groups": groups,
+    }
+    layer.update(kernel=kernel, stride=stride, padding=padding, dilation=dilation)
+    assert_every_route_passes(conv.point(layer, 2), precision)
+
+
+def zeroed_tile(op, call):
+    out = call().clone()
+    if out.dim() == 1:
+        out[70_000:70_064] = 0
+    else:
+        out.view(-1, out.shape[-1])[100:116, :16] = 0
+    return out
+
+
+def one_nan(op, call):
+    out = call().clone()
+    out.view(-1)[out.numel() // 3] = float("nan")
+    return out
+
+
+def transposed(op, call):
+    return op.function(op.inputs[0], op.inputs[1].transpose(-1, -2))
+
+
+def keeping(bits):
+    """The operands rounded to so many bits of mantissa, as TF32 (10) and BF16 (7) do."""
+
+    def rounded(tensor):
+        dropped = 23 - bits
+        return (tensor.view(torch.int32) + (1 << dropped - 1) >> dropped << dropped).view(
+            torch.float32
+        )
+
+    def fault(op, call):
+        if op.inputs:
+            return op.function(*map(rounded, op.inputs))
+        return op._csr(torch.int64) @ rounded(op.dense)
+
+    return fault
+
+
+def planted(fault):
+    class Faulty(Cpu):
+        def routes(self, op, variant):
+            call = op.stock().build()
+            return [Route("faulty", lambda: lambda: fault(op, call))]
+
+    return Faulty
+
+
+LARGER = {
+    **FIVE_SUITES,
+    "gemm": {"sizes": [512]},
+    "bert": {"shapes": [[64, 2]], "batches": [2]},
+    "spmm": {"matrices": ["Mycielski/mycielskian9"], "widths": [32], "implementations": ["coo"]},
+    "elementwise": {"sizes": [300_001]},
+}
+
+
+@pytest.mark.parametrize(
+    "fault", [zeroed_tile, one_nan, keeping(10), keeping(7)], ids=["tile", "nan", "tf32", "bf16"]
+)
+def test_planted_faults_in_every_suite(folder, fault):
+    found = sweep(LARGER, planted(fault))
+    assert {record["suite"] for record in found} == set(LARGER["suites"])
+    assert {record["status"] for record in found} == {"wrong_result"}
+    assert not any("time_s" in record for record in found)
+
+
+@pytest.mark.parametrize("fault", [zeroed_tile, one_nan])
+def test_planted_faults_in_sixteen_bits(folder, fault):
+    found = sweep({**LARGER, "precisions": "bf16", "limits": {"call_seconds": 60}}, planted(fault))
+    assert {record["status"] for record in found} == {"wrong_result"}
+
+
+def test_a_transposed_operand(folder):
+    plan = make_plan({**LARGER, "suites": ["gemm", "conv"]})
+    plan["cases"] = [case for case in plan["cases"] if case["shape"].get("kernel") != [1, 1]]
+    assert {record["status"] for record in sweep(None, planted(transposed), plan)} == {
+        "wrong_result"
+    }
+
+
+def test_a_silent_cast(folder):
+    found = sweep({**ONE_GEMM, "precisions": "bf16"}, planted(lambda op, call: call().float()))
+    assert {record["reason"] for record in found} == {"the result is torch.float32, not bf16"}
+
+
+def test_tuning_passes_over_a_quick_wrong_route(folder):
+    class Tempting(Cpu):
+        def routes(self, op, variant):
+            zeros = torch.zeros(op.out_shape)
+            return [op.stock(), Route("quick and wrong", lambda: lambda: zeros)]
+
+    (record,) = sweep({**ONE_GEMM, "variants": "tuned", "gemm": {"sizes": 128}}, Tempting)
+    assert (record["route"], record["tried"]["quick and wrong"]) == ("torch.matmul", "wrong_result")
+
+
+def test_operands_are_seeded_random_floats():
+    first, again = (
+        Operands("cpu", PRECISIONS["fp16"], Path()).random((700, 700), (9,)) for _ in "12"
+    )
+    assert torch.equal(first[0], again[0])
+    assert first[0].isfinite().all() and first[0].unique().numel() > 10_000
+    assert first[1].data_ptr() >= first[0].data_ptr() + 2 * 700 * 700
+
+
+@pytest.mark.parametrize("suite", ["stencil", "apps", "transfer"])
+def test_the_other_suites_pass_and_notice_a_fault(folder, suite):
+    values = {
+        **ONE_GEMM,
+        "suites": suite,
+        "precisions": ["fp32", "fp64"],
+        "transfer": {"kinds": "copy"},
+    }
+    assert {record["status"] for record in sweep({**values, "variants": "stock, tuned"})} == {"ok"}
+    found = sweep({**values, "run": "faulty"}, planted(lambda op, call: call() * 1.01))
+    assert {record["status"] for record in found} == {"wrong_result"}

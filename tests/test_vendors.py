@@ -1,0 +1,184 @@
+"""The IPU and RDU back ends against doubles, and each platform's launch command."""
+
+import os
+import subprocess
+
+import pytest
+from helpers import DOUBLES, FIVE_SUITES, records, run
+
+from accelbench import config as configuration
+from accelbench.errors import Fatal
+from accelbench.launch import launcher_for
+from accelbench.launch.recipes import Recipe
+
+IPU = {"PYTHONPATH": str(DOUBLES / "ipu")}
+RDU = {
+    "PYTHONPATH": str(DOUBLES / "rdu"),
+    "PATH": f"{DOUBLES / 'rdu'}{os.pathsep}{os.environ['PATH']}",
+}
+ON_IPU = {**FIVE_SUITES, "platforms": "gc200", "launcher": "native", "limits": {"call_seconds": 60}}
+
+
+def outcomes(folder, *names):
+    return {(*(record[name] for name in names), record["status"]) for record in records(folder)}
+
+
+def test_the_ipu(folder):
+    # 256's result is larger than the double's stream, and 512's operands than its tiles.
+    config = {
+        **ON_IPU,
+        "gemm": {"sizes": [256, 512]},
+        "precisions": ["fp32", "fp64"],
+        "energy": {"cases": "transfer"},
+    }
+    run(folder, config, "measure", env=IPU)
+    found = records(folder)
+    timed = [record for record in found if record["status"] == "ok"]
+    assert {record["suite"] for record in timed} == set(FIVE_SUITES["suites"])
+    assert {record["time_s"] for record in timed} == {13_300 / 1330e6}
+    assert {record["status"] for record in found if record["precision"] == "fp64"} == {
+        "unsupported"
+    }
+    assert outcomes(folder, "case", "precision") >= {
+        ("m=256 n=256 k=256", "fp32", "ok"),
+        ("m=512 n=512 k=512", "fp32", "out_of_memory"),
+    }
+    assert {
+        (record["implementation"], record["route"]) for record in timed if record["suite"] == "spmm"
+    } == {("coo", "static PopSparse COO")}
+    assert {path.read_text() for path in folder.glob("resources/compiled/*")} == {"offline"}
+    assert "crashed" not in {record["status"] for record in found}
+
+
+@pytest.mark.parametrize(
+    ("env", "message"),
+    [({"IPU_CLOCK": "1850MHz"}, "Mk2 at 1850 MHz"), ({"IPU_CLOCK": "N/A"}, "no clock")],
+)
+def test_no_clock_is_assumed(folder, env, message):
+    config = {**ON_IPU, "suites": "gemm", "devices": {"gc200": {"compile_jobs": 0}}}
+    assert message in run(folder, config, "measure", env={**IPU, **env}, check=False)
+
+
+def test_the_rdu(folder):
+    (folder / "net.py").write_text(
+        "import torch\ndef net(): return torch.nn.Conv2d(3, 4, 3), (1, 3, 8, 8)"
+    )
+    config = {
+        **FIVE_SUITES,
+        "platforms": "sn10",
+        "suites": ["gemm", "conv", "spmm", "elementwise"],
+        "precisions": None,
+        "gemm": {"sizes": [32, 77]},
+        "conv": {"models": "net.py:net"},
+        "elementwise": {"sizes": 1000, "functions": "square relu"},
+        "devices": {"sn10": {"python": "python"}},
+    }
+    run(folder, config, "measure", env=RDU)
+    assert outcomes(folder, "suite", "precision") == {
+        ("gemm", "bf16", "ok"),
+        ("gemm", "bf16", "crashed"),
+        ("conv", "bf16", "ok"),
+        ("spmm", "bf16", "unsupported"),
+        ("elementwise", "bf16", "ok"),
+        ("elementwise", "bf16", "unsupported"),
+    }
+    assert any("Place and route failed" in record.get("reason", "") for record in records(folder))
+    assert all(
+        "host_transfers" in record["flags"]
+        for record in records(folder)
+        if record["status"] == "ok"
+    )
+    assert len(list(folder.glob("resources/compiled/*"))) == 3
+
+
+def launcher(name, **values):
+    return launcher_for(
+        configuration.from_values({"platforms": name, **values}).chosen_platforms()[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "recipe", "flags"),
+    [
+        ("v100", "cuda-study", {"--gpus=all", "none"}),
+        ("a100", "cuda-study", {"--gpus=all", "none"}),
+        (
+            "mi100",
+            "rocm-study",
+            {"--device=/dev/kfd:/dev/kfd:rw", "--device=/dev/dri:/dev/dri:rw", "none"},
+        ),
+        ("mi250", "rocm-study", {"--device=/dev/kfd:/dev/kfd:rw", "none"}),
+        (
+            "gc200",
+            "poplar",
+            {"--device=/dev/infiniband:/dev/infiniband:rw", "host", "/opt/setup-bash-env.sh"},
+        ),
+    ],
+)
+def test_docker_is_each_study_platforms_default(monkeypatch, name, recipe, flags):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    docker = launcher(name)
+    options = docker.options("stack")
+    assert options["image"].startswith(f"accelbench-{recipe}:") and flags <= set(
+        docker.command("stack")
+    )
+    assert (options["user"], options["cap_drop"], options["shm_size"]) == (
+        f"{os.getuid()}:{os.getgid()}",
+        ["ALL"],
+        "8g",
+    )
+    assert "privileged" not in options and "-s" in options["entrypoint"]
+
+
+def test_the_sn10_uses_the_hosts_sdk():
+    assert launcher("sn10").command("stack")[0] == "/opt/sambaflow/venv/bin/python"
+    with pytest.raises(Fatal, match="no public image"):
+        launcher("sn10", launcher="docker").command("stack")
+
+
+def test_only_the_chosen_card_is_granted(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2")
+    options = launcher("a100").options()
+    assert options["device_requests"][0].device_ids == ["2"]
+    assert "CUDA_VISIBLE_DEVICES" not in options["environment"]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("a100", ["--nv"]), ("mi100", ["--rocm"]), ("cpu", [])]
+)
+def test_apptainers_command_line(tmp_path, monkeypatch, name, flags):
+    folder = tmp_path / 'a, "b": c'
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
+    apptainer = launcher(name, devices={name: {"image": "/images/$(x).sif"}})
+    command = apptainer.command("stack")
+    assert command[1 : 7 + len(flags) + 1] == [
+        "exec",
+        "--cleanenv",
+        "--no-home",
+        "--no-eval",
+        "--pwd",
+        "/work",
+        *flags,
+        "--mount",
+    ]
+    assert f'type=bind,"source={tmp_path}/a, ""b"": c",destination=/work' in command
+    assert command[-5:] == [
+        "/images/$(x).sif",
+        "python3",
+        "-s",
+        "/opt/accelbench/worker/start.py",
+        "stack",
+    ]
+    assert apptainer.environment()[f"{command[0].upper()}ENV_CUDA_VISIBLE_DEVICES"] == "1"
+
+
+def test_every_recipe_is_pinned_and_translates():
+    for platform in configuration.from_values({}).catalogue.values():
+        if platform.recipe:
+            recipe = Recipe(platform)
+            assert ":" in recipe.base and "latest" not in recipe.base
+            script = recipe.definition().partition("%post\n")[2]
+            assert "pip install" in script
+            subprocess.run(["sh", "-n"], input=script, text=True, check=True)
