@@ -37,6 +37,9 @@ localrules:
 rule all:
     default_target: True
     input:
+        "results/measurements.csv",
+        "results/summary.csv",
+        "results/claims.csv",
         "results/report.html",
         "results/figures",
         "results/tables",

@@ -1,6 +1,7 @@
 rule aggregate:
     input:
         measured=session.receipts(),
+        due="results/state/aggregate.due",
         code=session.sources("analysis/*.py"),
     output:
         measurements="results/measurements.csv",
@@ -21,7 +22,6 @@ rule aggregate:
 rule claims:
     input:
         results=rules.aggregate.output.results,
-        receipt=rules.aggregate.output.receipt,
     output:
         table="results/claims.csv",
         verdicts="results/state/verdicts.pickle",

@@ -5,6 +5,8 @@ rule datasets:
 
 
 rule matrices:
+    input:
+        "results/state/matrices.due",
     output:
         "results/state/matrices.json",
     log:
@@ -19,6 +21,8 @@ rule matrices:
 
 
 rule conv_layers:
+    input:
+        "results/state/layers.due",
     output:
         layers="results/state/layers.json",
         table="resources/conv_layers.csv",

@@ -31,6 +31,8 @@ rule platform_plan:
 
 rule environment:
     """Builds the platform's image or environment, where it has one."""
+    input:
+        "results/state/{platform}/environment.due",
     output:
         "results/state/{platform}/environment.json",
     log:
@@ -67,6 +69,7 @@ rule sweep:
         plan=rules.platform_plan.output[0],
         environment=rules.environment.output[0],
         compiled=lambda wildcards: session.compiled(wildcards.platform),
+        due="results/state/{platform}/measured.{shard}.due",
     output:
         "results/state/{platform}/measured.{shard}.json",
     log:
@@ -78,6 +81,5 @@ rule sweep:
         **session.slurm(with_device=True),
     params:
         worker_threads=lambda wildcards: session.threads(wildcards.platform),
-        request=session.request(),
     script:
         "../scripts/sweep.py"

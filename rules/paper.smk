@@ -1,7 +1,6 @@
 rule figures:
     input:
         results=rules.aggregate.output.results,
-        receipt=rules.aggregate.output.receipt,
         code=session.sources("render/fig*.py", "render/style.py", "render/captions.py", "suites/*.py"),
     output:
         folder=report(

@@ -12,4 +12,4 @@ with step(snakemake) as this:
         shards=platform.shards,
     )
     receipt = measure(platform, receipts.read(snakemake.input.environment), job, this.log)
-    receipts.write(snakemake.output[0], {**receipt, "request": snakemake.params.request})
+    receipts.write(snakemake.output[0], receipt)

@@ -94,7 +94,7 @@ def headers(folder):
 
 
 def table(folder, name="measurements"):
-    return pd.read_csv(folder / "results" / f"{name}.csv")
+    return pd.read_csv(folder / "results" / f"{name}.csv", low_memory=False)
 
 
 def pdf_text(path):

@@ -218,6 +218,14 @@ def test_a_changed_file_is_a_new_case(folder):
     assert keys[0] == keys[1] != keys[2]
 
 
+def test_the_workflow_notices_a_changed_file(folder):
+    spmm = {"matrices": "R&D 50% #1_{x} $(x).mtx", "widths": 2, "implementations": "csr"}
+    for text in (SMALL, SMALL.replace("2 2 1e3", "2 1 1e3")):
+        (folder / spmm["matrices"]).write_text(text)
+        run(folder, {**ONE_GEMM, "suites": "spmm", "spmm": spmm}, "aggregate")
+    assert table(folder)["case"].str.startswith(spmm["matrices"]).tolist() == [True, True]
+
+
 def test_spmm_runs_on_all_hundred_matrices(folder, data):
     class Quiet(http.server.SimpleHTTPRequestHandler):
         def log_message(self, *args):

@@ -68,7 +68,7 @@ def test_eight_platforms_that_match_the_study(eight):
     assert squeezed("C1, C2, C3, C4, C5, C6, C7 and C8 are reproduced") in text
     assert squeezed("Not measured:") not in text
     for name in NAMES:
-        assert squeezed(f"On {name} the plain call") in text
+        assert squeezed(f"On {name} tuned routes") in text
         assert squeezed(name) in pdf_text(eight / "results/figures/fig2_gemm.pdf")
     assert set(table(eight)["platform"]) == {*STUDY, *NAMES[:2], "'=1+1"}
 

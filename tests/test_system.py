@@ -34,9 +34,9 @@ USER = 1042  # has no entry in the image's passwd
 
 
 def call(*command, **options):
-    return subprocess.run(
-        list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, **options
-    ).stdout
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, **options)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
 
 
 def works(*command):
@@ -205,7 +205,7 @@ def test_the_studys_python_runs_the_workflow_and_a_bundle(folder):
     accelbench(home, "import", "j.jsonl")
     run(home, {"platforms": []})
     text = pdf_text(home / "results/paper.pdf")
-    assert squeezed("On CPU (imported) the plain call") in text and "PyTorch1.12.1" in text
+    assert squeezed("on CPU (imported) with") in text and "PyTorch1.12.1" in text
     assert set(table(home).query("origin == 'imported' and implementation == 'pyg'")["status"]) == {
         "unsupported"
     }

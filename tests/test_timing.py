@@ -8,7 +8,7 @@ import pytest
 import torch
 from helpers import ONE_GEMM, make_plan, sweep
 
-from accelbench.worker import prepare
+from accelbench.worker import lazy, prepare
 from accelbench.worker import sweep as sweep_module
 from accelbench.worker.devices.cpu import Cpu
 from accelbench.worker.devices.gpu import Cuda
@@ -107,12 +107,14 @@ def fake_gpu(fake, monkeypatch):
             _sleep=lambda cycles: machine.queue(cycles / 1.5e9),
             Event=Event,
         )
-        monkeypatch.setattr(torch, "cpu", api)
-        for switch in (torch.backends.cuda.matmul, torch.backends.cudnn.conv):
-            monkeypatch.setattr(switch, "fp32_precision", switch.fp32_precision)
+        monkeypatch.setattr(lazy.torch, "cpu", api)
         return fake(machine, Cuda)
 
-    return device
+    switches = torch.backends.cuda.matmul, torch.backends.cudnn.conv
+    before = [switch.fp32_precision for switch in switches]
+    yield device
+    for switch, mode in zip(switches, before):
+        switch.fp32_precision = mode
 
 
 ONE = {**ONE_GEMM, "gemm": {"sizes": [64]}}

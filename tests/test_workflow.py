@@ -84,7 +84,7 @@ def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
     )
 
     for edited in ("src/accelbench/render/style.py", "paper/method.tex"):
-        (copy / edited).touch()
+        (copy / edited).write_text((copy / edited).read_text() + "\n")
     assert "launcher" not in run(folder, config, env=env)
     changed = {path.name for path, stamp in stamps(folder).items() if stamp != before[path]}
     assert {"fig2_gemm.png", "paper.pdf"} <= changed and "measurements.csv" not in changed

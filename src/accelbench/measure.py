@@ -63,7 +63,7 @@ def compile_ahead(platform: Platform, environment: Receipt, job: Job, log: TextI
 
 
 def measure(platform: Platform, environment: Receipt, job: Job, log: TextIO) -> Receipt:
-    receipt: Receipt = {"platform": platform.name, "stack": environment.get("stack")}
+    receipt: Receipt = {"platform": platform.name, "at": time.time()}
     if "SLURM_JOB_ID" not in os.environ:
         receipt["hardware"] = hardware()
     try:

@@ -1,11 +1,12 @@
 """Receipts tell Snakemake about what it cannot track: the journal, caches and software stacks.
 
-A stage's output names the files it relied on. Each run first removes the receipts that no longer
-hold, and Snakemake then reruns those stages.
+A stage's output names the files it relied on. Each run first reviews the receipts. Where one no
+longer holds, it rewrites the `.due` file beside it, which is an input of that stage.
 """
 
 import json
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -45,3 +46,12 @@ def read_if_valid(path: Path) -> Receipt | None:
         return None
     changed = any(_signature(Path(file)) != was for file, was in receipt.get("watched", {}).items())
     return None if changed or receipt.get("error") else receipt
+
+
+def review(path: Path, holds: Callable[[Receipt], bool] = lambda receipt: True) -> Receipt | None:
+    """The receipt if it still holds. If not, its stage is made due."""
+    receipt, due = read_if_valid(path), path.with_suffix(".due")
+    if receipt is not None and due.exists() and holds(receipt):
+        return receipt
+    write(due, {"nonce": os.urandom(4).hex()})  # Snakemake ignores a touch that changes nothing
+    return None

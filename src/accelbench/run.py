@@ -52,9 +52,9 @@ def snakemake_arguments(arguments: list[str]) -> list[str]:
         ]
     if given.cores or not (given.profile or {"--executor", "-e", "--jobs", "-j"} & set(rest)):
         command += ["--cores", given.cores or "all"]
-    # As JSON, which Snakemake hands on unchanged, whatever the files' spelling was.
+    # As JSON, which Snakemake hands on as text. The spaces stop it from stripping the quotes.
     settings = [
-        f"{key}={json.dumps(value, ensure_ascii=False)}"
+        f"{key}= {json.dumps(value, ensure_ascii=False)} "
         for key, value in values.items()
         if value is not None
     ]

@@ -1,9 +1,11 @@
 """What the Snakefile needs to know and do around one run of the workflow."""
 
+import atexit
 import fcntl
 import logging
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,6 +15,7 @@ from .catalogue import Platform
 from .errors import Fatal
 from .launch import launcher_for
 from .measure import hardware, reuse_notice
+from .receipts import Receipt
 from .terminal import complain, console
 from .tex import TEX_HELP, tex_engine
 from .worker import stack
@@ -45,8 +48,11 @@ class Session:
         except Fatal as error:
             stop(error)
         self.locked = workflow.is_main_process and self._lock()
+        self.standing: dict[Path, Receipt] = {}
         if self.locked:
             self._review_receipts()
+            # Snakemake calls no handler when there is nothing to do.
+            atexit.register(self._say_what_was_reused)
 
     def _lock(self) -> bool:
         """The system drops this lock however the run ends, unlike Snakemake's own."""
@@ -60,33 +66,24 @@ class Session:
 
     def _review_receipts(self) -> None:
         for name in ("matrices", "layers", "aggregate"):
-            path = paths.STATE / f"{name}.json"
-            if receipts.read_if_valid(path) is None:
-                path.unlink(missing_ok=True)
+            receipts.review(paths.STATE / f"{name}.json")
         for slug, platform in self.platforms.items():
-            environment = paths.STATE / slug / "environment.json"
-            if environment.exists():
-                receipt = receipts.read_if_valid(environment)
-                if receipt is None or receipt["stack"] != _stack(platform):
-                    environment.unlink()
+            receipts.review(paths.STATE / slug / "environment.json", partial(_same_stack, platform))
             for path in map(Path, self.receipts(slug)):
-                receipt = receipts.read_if_valid(path)
-                if receipt is None or self._outdated(receipt):
-                    path.unlink(missing_ok=True)
-                elif receipt["dates"] and environment.exists() and self._same_request(receipt):
-                    console.print(
-                        reuse_notice(
-                            platform.name, sum(receipt["statuses"].values()), receipt["dates"]
-                        )
-                    )
+                if receipt := receipts.review(path, self._still_measured):
+                    self.standing[path] = receipt
 
-    def _outdated(self, receipt: receipts.Receipt) -> bool:
+    def _still_measured(self, receipt: Receipt) -> bool:
         retry = set(self.config.retry) & receipt["statuses"].keys()
-        return bool(retry) or receipt.get("hardware", hardware()) != hardware()
+        return not retry and receipt.get("hardware", hardware()) == hardware()
 
-    def _same_request(self, receipt: receipts.Receipt) -> bool:
-        """If not, the measuring job will run and say for itself what it reuses."""
-        return receipt["request"] == self.request() and not self.workflow.dag_settings.forceall
+    def _say_what_was_reused(self) -> None:
+        """A measuring job that ran has spoken for itself."""
+        for path, receipt in self.standing.items():
+            if receipt["dates"] and receipts.read_if_valid(path) == receipt:
+                count = sum(receipt["statuses"].values())
+                console.print(reuse_notice(receipt["platform"], count, receipt["dates"]))
+        self.standing = {}
 
     def receipts(self, *slugs: str) -> list[str]:
         """The measuring jobs' outputs."""
@@ -161,12 +158,15 @@ class Session:
             )
 
     def finish(self) -> None:
+        self._say_what_was_reused()
         summary = paths.STATE / "summary.txt"
-        if summary.exists() and (paths.STATE / "aggregate.json").exists():
-            console.print(summary.read_text())
         outputs = ("paper.pdf", "report.html", "measurements.csv", "summary.csv", "claims.csv")
-        for path in filter(Path.exists, (paths.RESULTS / name for name in outputs)):
-            console.print(f"  {path.resolve()}")
+        if receipts.read_if_valid(paths.STATE / "aggregate.json") and summary.exists():
+            console.print(summary.read_text())
+            for path in (paths.RESULTS / name for name in outputs):
+                # Not one that an earlier run left behind.
+                if path.exists() and path.stat().st_mtime >= summary.stat().st_mtime - 5:
+                    console.print(f"  {path.resolve()}")
         if tex_engine() is None:
             console.print(f"No TeX was found, so there is no PDF. {TEX_HELP}")
         if problems := self.failed_platforms():
@@ -188,8 +188,8 @@ class Session:
         )
 
 
-def _stack(platform: Platform) -> str | None:
+def _same_stack(platform: Platform, receipt: Receipt) -> bool:
     try:
-        return launcher_for(platform).stack()
+        return launcher_for(platform).stack() == receipt["stack"]
     except Fatal:
-        return None
+        return False

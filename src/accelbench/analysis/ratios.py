@@ -24,7 +24,7 @@ def number(value: float) -> str:
         return ""
     if value == 0 or abs(value) >= 99.95:
         return f"{value:,.0f}"
-    return np.format_float_positional(value, 3, unique=False, fractional=False, trim="k")
+    return f"{value:.{2 - int(f'{value:.2e}'.split('e')[1])}f}"
 
 
 def geomean(values: pd.Series | np.ndarray) -> float:

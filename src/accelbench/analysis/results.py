@@ -85,8 +85,8 @@ class Results:
         return [source for source in self.sources if source.origin != "archived"]
 
     def missing(self, suite: str | None = None) -> list[str]:
-        """The study's platforms that have nothing to show."""
-        present = {source.platform for source in (self.measured(suite) if suite else self.sources)}
+        """The study's platforms on which nothing was tried."""
+        present = {s.platform for s in self.sources if not self.of(s, suite).empty}
         return [name.upper() for name in STUDY if name not in present]
 
     def baseline(self, suite: str) -> Source | None:

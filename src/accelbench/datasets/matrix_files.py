@@ -141,6 +141,6 @@ def _copy_entries(text: TextIO, clean: IO[bytes], name: str, lines: int) -> None
                 "separated by spaces."
             )
         lines += chunk.count(b"\n")
-        clean.write(chunk.translate(FORTRAN_EXPONENTS))
+        clean.write(chunk.translate(FORTRAN_EXPONENTS, b"+"))  # SciPy refuses a plus sign
     clean.write(b"\n")
     clean.flush()

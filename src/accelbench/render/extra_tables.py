@@ -5,7 +5,8 @@ import pandas as pd
 from ..analysis import published
 from ..analysis.ratios import finished, number, ratio
 from ..analysis.results import Results
-from ..suites import SUITES
+from ..datasets.networks import NETWORKS, Layer
+from ..suites import SUITES, conv
 from ..worker.outcomes import STATUSES
 from .latex import Table
 
@@ -35,6 +36,31 @@ def outcomes(results: Results) -> Table:
         rows,
         [1.0, *["r"] * len(STATUSES), 1.2],
     )
+
+
+def networks(results: Results) -> Table:
+    """Whole networks as the sum of their layers, at the largest batch that all layers finished."""
+    rows = []
+    for source in results.measured("conv"):
+        for (_, precision, variant), curve in results.curves(source, "conv").items():
+            cells = [_per_image(curve, build()) for build in NETWORKS.values()]
+            if any(cells) and precision in ("fp16", "fp32") and variant == "stock":
+                rows.append([str(source), precision.upper(), *cells])
+    return Table(
+        "networks",
+        "Milliseconds an image for all of a network's stock convolutions, added up from its layers.",
+        ["Platform", "Precision", "ResNet-18", "ResNet-50", "MobileNetV2"],
+        rows,
+        [1.0, "l", "r", "r", "r"],
+    )
+
+
+def _per_image(curve: pd.DataFrame, layers: list[Layer]) -> str:
+    for batch in sorted(set(curve["x"].astype(int)), reverse=True):
+        times = curve["time_s"].reindex([conv.point(layer, batch).label for layer in layers])
+        if times.notna().all():
+            return f"{number(1e3 * times.sum() / batch)} (batch {batch:,})"
+    return ""
 
 
 def applications(results: Results) -> Table:

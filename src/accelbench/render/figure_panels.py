@@ -37,9 +37,9 @@ def _plain(value: float, _: Any = None) -> str:
 
 
 def _binary(value: float, _: Any = None) -> str:
-    for power, suffix in ((30, "Gi"), (20, "Mi"), (14, "Ki")):
+    for power, suffix in ((30, "Gi"), (20, "Mi"), (10, "Ki")):
         if value >= 2**power:
-            return f"{value / 2 ** (power // 10 * 10):g}{suffix}"
+            return f"{value / 2**power:g}{suffix}"
     return f"{value:g}"
 
 
@@ -64,18 +64,15 @@ def log_axis(panel: Axes, which: str, base: int = 10) -> None:
     getattr(panel, f"set_{which}scale")("log", base=base)
     axis = getattr(panel, f"{which}axis")
     low, high = axis.get_view_interval()
-    narrow = base == 10 and high < 40 * low
-    if high < 3 * low:
-        axis.set_major_locator(ticker.MaxNLocator(4, integer=base == 2, min_n_ticks=1))
-    else:
+    if high < (3 if base == 2 else 8) * low:
         axis.set_major_locator(
-            ticker.LogLocator(
-                base, (1, 2, 5) if narrow else (1,), numticks=5 if which == "x" else 9
-            )
+            ticker.MaxNLocator(4, steps=[1, 2, 5], integer=base == 2, min_n_ticks=1)
         )
-    axis.set_major_formatter(
-        ticker.FuncFormatter(_binary if base == 2 and high >= 3 * low else _plain)
-    )
+        axis.set_major_formatter(ticker.FuncFormatter(_plain))
+    else:
+        steps = (1, 2, 5) if base == 10 and high < 60 * low else (1,)
+        axis.set_major_locator(ticker.LogLocator(base, steps, numticks=6 if which == "x" else 9))
+        axis.set_major_formatter(ticker.FuncFormatter(_binary if base == 2 else _plain))
     axis.set_minor_locator(ticker.NullLocator())
 
 
@@ -86,12 +83,13 @@ def finish(figure: Figure, x_label: str, y_label: str, keys: dict[str, dict[str,
     for index, panel in enumerate(panels):
         panel.set_xlabel(x_label if index >= len(panels) - columns else "")
         panel.set_ylabel("" if index % columns else y_label)
-    most = 3 if len(panels) == 1 else 7
+    most = 4 if len(panels) == 1 else 9
     figure.legend(
         [Line2D([], [], **properties) for properties in keys.values()],
         list(keys),
         loc="outside upper center",
         ncols=math.ceil(len(keys) / math.ceil(len(keys) / most)),
-        columnspacing=1.2,
+        columnspacing=0.9,
+        handlelength=1.6,
         handletextpad=0.5,
     )

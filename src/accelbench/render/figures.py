@@ -60,6 +60,9 @@ def draw_all(results: Results, folder: Path, processes: int) -> dict[str, dict[s
     figures = {name: figure for name, figure in saved.items() if figure}
     for suite in STUDY_SUITES:
         name, missing = SUITES[suite].plots[0].file, results.missing(suite)
-        if name in figures and missing:
-            figures[name]["caption"] += f" Not measured: {listed(missing)}."
+        tried = [source for source in results.sources if not results.of(source, suite).empty]
+        failed = [str(source) for source in tried if source not in results.measured(suite)]
+        for label, names in (("Not measured", missing), ("No result on", failed)):
+            if name in figures and names:
+                figures[name]["caption"] += f" {label}: {listed(names)}."
     return figures

@@ -11,8 +11,7 @@ from ..analysis.evidence import Evidence, curve_name
 from ..analysis.ratios import finished, geomean, number, ratio, speedups
 from ..analysis.results import Results, Source
 from ..analysis.summary import tuning_pairs
-from ..datasets.networks import NETWORKS
-from ..suites import STUDY_SUITES, SUITES, conv
+from ..suites import STUDY_SUITES, SUITES
 from .style import METRIC_LABELS, PRECISION_ORDER, listed
 
 
@@ -53,43 +52,73 @@ def tally(verdicts: list[Verdict]) -> str:
     return f"Of the study's claims, {'; '.join(parts)}. Of {cells.total()} checks of its published cells, {listed(counts)}."
 
 
-def peak(results: Results, source: Source, suite: str) -> str:
-    """The best case in each precision."""
-    metric = SUITES[suite].plots[0].metric
-    cases = finished(results.drawn(source, suite))
-    best = cases.groupby("precision")[metric].max()
-    parts = [f"{number(best[name])} in {name.upper()}" for name in PRECISION_ORDER if name in best]
-    variant = "tuned route" if cases["variant"].eq("tuned").any() else "plain call"
-    return (
-        f"On {source} the {variant} peaks, in {METRIC_LABELS[metric]}, at {listed(parts)}."
-        if parts
-        else ""
+def overview(results: Results, suite: str) -> str:
+    sentences = [_best(results, suite), _leader(results, suite), _growth(results, suite)]
+    return " ".join(filter(None, sentences))
+
+
+def _best(results: Results, suite: str) -> str:
+    metric, sources = SUITES[suite].plots[0].metric, results.measured(suite)
+    sources = [source for source in sources if source.origin != "archived"] or sources
+    cases = finished(pd.concat([results.drawn(source, suite) for source in sources]))
+    best = cases.loc[cases[metric].idxmax()]
+    source = results.sources[best["source"]]
+    text = (
+        f"The highest {best['variant']} throughput is {number(best[metric])} {METRIC_LABELS[metric]}, "
+        f"on {source} with {curve_name('', best['implementation'], best['precision'])} ({best['case']})"
+    )
+    peak = source.entry and metric == "tflops" and source.entry.peaks.get(best["precision"])
+    return text + (
+        f", which is {number(100 * best[metric] / peak)}% of the datasheet peak." if peak else "."
     )
 
 
-def peaks(results: Results, suite: str) -> str:
-    return " ".join(peak(results, source, suite) for source in results.measured(suite))
+def _plain_curve(results: Results, source: Source, suite: str, precision: str) -> pd.DataFrame:
+    return finished(results.curve(source, suite, "csr" if suite == "spmm" else "dense", precision))
 
 
-def networks(results: Results) -> str:
-    """Whole networks, as the sum of their layers, at the largest batch that all layers finished."""
+def _leader(results: Results, suite: str) -> str:
+    """For each of the study's precisions: who beats every rival, and the closest one."""
     sentences = []
-    for source in results.measured("conv"):
-        curve = finished(results.curve(source, "conv", "dense", "fp32"))
-        parts = []
-        for name, build in NETWORKS.items():
-            for batch in sorted(set(curve["x"].astype(int)), reverse=True):
-                times = curve["time_s"].reindex(
-                    [conv.point(layer, batch).label for layer in build()]
-                )
-                if times.notna().all():
-                    parts.append(
-                        f"{number(1e3 * times.sum() / batch)} ms for {name} (batch {batch})"
-                    )
-                    break
-        if parts:
-            sentences.append(f"On {source} an image's FP32 convolutions add up to {listed(parts)}.")
+    sources = results.measured(suite)
+    for precision in ("fp16", "fp32", "fp64"):
+        curves = [
+            (s, _plain_curve(results, s, suite, precision))
+            for s in sources
+            if s.origin != "archived"
+        ]
+        margins = []
+        for source, curve in curves:
+            pairs = [
+                (found, rival)
+                for rival, theirs in curves
+                if rival is not source and (found := ratio(curve, theirs))
+            ]
+            if pairs:
+                margins.append((*min(pairs, key=lambda pair: pair[0]), source))
+        if margins:
+            found, rival, source = max(margins, key=lambda margin: margin[0])
+            verb = "leads, closest followed by" if found.low > 1 else "is level with"
+            sentences.append(
+                f"In {curve_name('', 'csr' * (suite == 'spmm'), precision)} {source} {verb} {rival}, at a ratio of {found}."
+            )
     return " ".join(sentences)
+
+
+def _growth(results: Results, suite: str) -> str:
+    plot, parts = SUITES[suite].plots[0], []
+    for source in results.measured(suite):
+        curve = _plain_curve(results, source, suite, "fp32")
+        if curve["x"].nunique() > 1:
+            first, last = (
+                geomean(curve[curve["x"] == x][plot.metric]) for x in curve["x"].agg(["min", "max"])
+            )
+            parts.append(f"{number(last / first)} on {source}")
+    return (
+        f"From the left end of its curve to the right, FP32 throughput changes by a factor of {listed(parts)}."
+        if parts
+        else ""
+    )
 
 
 def carry_over(results: Results) -> str:
@@ -132,20 +161,20 @@ def tuning(results: Results) -> str:
 def shorter_grid(evidence: Evidence) -> str:
     """What the IPU's limits alone do to another platform's mean."""
     results, sentences = evidence.results, []
-    for source in results.sources:
+    for suite in ("gemm", "conv"):
         parts = []
-        for suite in ("gemm", "conv"):
+        for source in results.sources:
             curve = finished(results.curve(source, suite, "dense", "fp32"))
             whole, short = (
                 curve[curve.index.isin(evidence.grid(name, suite))] for name in ("v100", "gc200")
             )
             if 0 < len(short) < len(whole):
                 change = geomean(short["tflops"]) / geomean(whole["tflops"])
-                parts.append(
-                    f"its {SUITES[suite].title} mean by {number(change)} ({len(short)} of {len(whole)} cases)"
-                )
+                parts.append(f"{number(change)} on {source}")
         if parts:
-            sentences.append(f"On {source}, keeping to the IPU's grid multiplies {listed(parts)}.")
+            sentences.append(
+                f"Keeping to the IPU's grid multiplies the FP32 {SUITES[suite].title} mean by {listed(parts)}."
+            )
     return (
         " ".join(sentences)
         or "No platform here ran beyond the IPU's grid, so the effect could not be measured."

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
-LINES_PER_PAGE = 52
+LINES_PER_PAGE = 50
 CHARACTERS_PER_LINE = 125  # of a page-wide table in \footnotesize
 SYMBOLS = {
     "×": r"$\times$",
@@ -75,6 +75,7 @@ class Table:
     columns: list[str | float]
     groups: list[tuple[str, int]] = field(default_factory=list)  # headings over several columns
     note: str = ""
+    spaced: bool = False  # for rows that wrap
 
     def full_header(self) -> list[str]:
         """Each column's name with its group's."""
@@ -136,7 +137,8 @@ class Table:
             if number:
                 caption = r"\ContinuedFloat\caption{Continued.}"
             lines += [r"\begin{table*}[tp]", caption, r"\footnotesize\setlength{\tabcolsep}{4pt}"]
-            lines += [*self._head(), *map(_row, rows), r"\bottomrule", r"\end{tabularx}"]
+            body = (r"\addlinespace[3pt]" * self.spaced + "\n").join(map(_row, rows))
+            lines += [*self._head(), body, r"\bottomrule", r"\end{tabularx}"]
             if self.note and number == len(pages) - 1:
                 lines.append(rf"\par\smallskip\raggedright {escape(self.note)}")
             lines.append(r"\end{table*}")

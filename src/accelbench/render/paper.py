@@ -41,12 +41,12 @@ def source(
         finalize=escape,
         trim_blocks=True,
     )  # fmt: skip
-    templates.filters["raw"] = Raw
+    templates.filters["raw"] = lambda text: Raw(text.strip())
     templates.tests["measured"] = evidence.results.measured
 
     def figure(name: str) -> Raw:
         if name not in figures:
-            return Raw("")
+            return Raw("%")
         kind, width = (
             ("figure*", r"\textwidth") if figures[name]["wide"] else ("figure", r"\columnwidth")
         )
@@ -59,7 +59,7 @@ def source(
         return Raw(
             rf"{number}\begin{{{kind}}}[tp]\centering"
             rf"\includegraphics[width={width},height=0.8\textheight,keepaspectratio]{{../figures/{name}.pdf}}"
-            rf"\caption{{{escape(figures[name]['caption'])}}}\label{{fig:{name}}}\end{{{kind}}}"
+            rf"\caption{{{escape(figures[name]['caption'])}}}\label{{fig:{name}}}\end{{{kind}}}%"
         )
 
     def see(name: str) -> Raw:
@@ -79,7 +79,7 @@ def source(
         figures=figures,
         tables=tables,
         figure=figure,
-        table=lambda name: tables[name].latex() if name in tables else Raw(""),
+        table=lambda name: Raw(tables[name].latex().strip() + "%" if name in tables else "%"),
         see=see,
     )
 

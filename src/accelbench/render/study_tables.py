@@ -8,7 +8,7 @@ from ..analysis.results import Results
 from ..analysis.summary import own_grid
 from ..suites import SUITES
 from .latex import Table
-from .style import PRECISION_ORDER
+from .style import PRECISION_ORDER, listed
 
 
 def devices() -> Table:
@@ -53,7 +53,7 @@ def provenance(results: Results) -> Table:
             host = (
                 "" if header.get("host") in (None, header["device"]) else f"; host {header['host']}"
             )
-            threads = f"; {header['threads']} threads" if header["threads"] else ""
+            threads = f"; threads: {header['threads']}" if header["threads"] else ""
             launcher = f"; {header['launcher']} {header.get('image', '')[:19]}" if software else ""
             rows.append(
                 [
@@ -88,7 +88,8 @@ def provenance(results: Results) -> Table:
 
 def throughput(results: Results, verdicts: list[Verdict], suite: str) -> Table:
     cells, title = published.cells(suite), SUITES[suite].title
-    judged = {verdict.claim: verdict.verdict for verdict in verdicts}
+    verdicts = [verdict for verdict in verdicts if verdict.claim.startswith(f"T{cells[0].table} ")]
+    judged = {verdict.claim: verdict.verdict + "*" * bool(verdict.software) for verdict in verdicts}
     unit = results.unit(suite, published.unit_implementation(suite))
     base = results.curve(unit[0], suite, *unit[1:]) if unit else None
     unit_cell = (
@@ -155,6 +156,13 @@ def throughput(results: Results, verdicts: list[Verdict], suite: str) -> Table:
                 else f"; the published values are rebased on it from {study_unit}"
             )
             caption += f"Both sides are relative to {ours}{rebased}."
+    notes = [
+        "Relative is over the cases that both sides finished; own grid takes each side over whatever it ran."
+        * bool(unit),
+        "The SN10's BF16 answers to the published FP16."
+        * any(cell.platform == "sn10" for cell in seen if cell),
+        _software_notes(verdicts),
+    ]
     return Table(
         f"table{cells[0].table}_{suite}",
         caption,
@@ -172,27 +180,31 @@ def throughput(results: Results, verdicts: list[Verdict], suite: str) -> Table:
         rows,
         [1.0, "l", "r", "r", "r", "r", "r", "r", "l"],
         groups=[("", 2), ("Published", 1), ("Measured", 5), ("", 1)],
-        note="Relative is over the cases that both sides finished. Own grid takes each side over whatever it ran."
-        if unit
-        else "",
+        note=" ".join(filter(None, notes)),
     )
 
 
+def _software_notes(verdicts: list[Verdict]) -> str:
+    notes = dict.fromkeys(note for v in verdicts if v.software for note in v.software.split("; "))
+    return f"* Not with the study's software. {'. '.join(notes)}." if notes else ""
+
+
 def claims(verdicts: list[Verdict]) -> Table:
+    verdicts = [verdict for verdict in verdicts if verdict.claim in STATEMENTS]
+    rows = []
+    for verdict in verdicts:
+        differing = [note.split(":")[0] for note in verdict.software.split("; ") if note]
+        software = f". Other software* on {listed(differing)}" if differing else ""
+        evidence = verdict.evidence + software
+        rows.append(
+            [verdict.claim, verdict.statement, verdict.verdict, evidence, verdict.in_own_tables]
+        )
     return Table(
         "claims",
         "The study's claims. Only the reader's own stock measurements on the study's grid count.",
-        ["", "Claim", "Verdict", "Evidence", "In the study's own tables"],
-        [
-            [
-                v.claim,
-                v.statement,
-                v.verdict,
-                v.evidence + (f". Software: {v.software}" if v.software else ""),
-                v.in_own_tables,
-            ]
-            for v in verdicts
-            if v.claim in STATEMENTS
-        ],
-        ["l", 1.3, "l", 2.2, 0.9],
+        ["", "Claim", "Verdict", "Evidence", "In its own tables"],
+        rows,
+        ["l", 1.4, "l", 2.0, 1.0],
+        note=_software_notes(verdicts),
+        spaced=True,
     )

@@ -17,6 +17,7 @@ def write_all(results: Results, verdicts: list[Verdict], folder: Path) -> dict[s
         study_tables.provenance(results),
         *(study_tables.throughput(results, verdicts, suite) for suite in TABLED),
         study_tables.claims(verdicts),
+        extra_tables.networks(results),
         extra_tables.outcomes(results),
         extra_tables.applications(results),
         extra_tables.energy(results),

@@ -91,8 +91,10 @@ class AmdSmi(Sensor):
 
     def state(self) -> Record:
         def field(name: str) -> float | None:
-            kind = self.smi.AmdSmiClkType.GFX
-            return _reading(lambda: self.smi.amdsmi_get_clock_info(self.handle, kind)[name])
+            smi = self.smi
+            return _reading(
+                lambda: smi.amdsmi_get_clock_info(self.handle, smi.AmdSmiClkType.GFX)[name]
+            )
 
         status = _reading(
             lambda: int(self.smi.amdsmi_get_gpu_metrics_info(self.handle)["throttle_status"])

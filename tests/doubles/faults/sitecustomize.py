@@ -19,7 +19,7 @@ if "sweep" in sys.orig_argv:
         if fault == "hang":
             time.sleep(600)
         elif fault == "lose the device":
-            torch.ones = torch.Tensor.__matmul__ = lost
+            torch.Tensor.sum = torch.Tensor.__matmul__ = lost
             lost()
         elif fault:
             os.kill(os.getpid(), getattr(signal, fault))

@@ -79,7 +79,8 @@ class Solve(Application):
         return [torch.tensor([float(np.abs(residual).max() / scale)], dtype=torch.float64)]
 
     def expect(self) -> list[Expected]:
-        tolerance = HPL_THRESHOLD * self.precision.roundoff
+        # HPL's own threshold would pass a wrong FP32 solution; sound solvers stay near 0.01.
+        tolerance = min(HPL_THRESHOLD, 0.1 + HPL_THRESHOLD / self.n) * self.precision.roundoff
         return [Expected("HPL's residual test", np.zeros(1), 1.0, tolerance)]
 
 
