@@ -1,4 +1,4 @@
-"""From the datasets to the paper. Each named target runs alone: snakemake TARGET --cores all"""
+# From the datasets to the paper. Each named target runs alone: snakemake TARGET --cores all
 
 from snakemake.utils import min_version
 

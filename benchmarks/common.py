@@ -1,17 +1,15 @@
 """Draws cases from the study's grid, and times them in fresh processes."""
 
 import argparse
-import json
 import math
-import os
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from one_sweep import in_new_process
 
 from accelbench import config as configuration
 from accelbench.datasets import layers
@@ -20,7 +18,6 @@ from accelbench.datasets.study import study_matrices
 from accelbench.plan import Planner
 from accelbench.suites import STUDY_SUITES
 from accelbench.worker import ops, stack
-from accelbench.worker.supervisor import environment
 
 Record = dict[str, Any]
 
@@ -75,17 +72,7 @@ class Bench:
         return cases
 
     def run(self, timer: str, cases: list[Record]) -> Record:
-        """Every timer gets the worker's threads and allocator, and is not charged for start-up."""
-        (self.folder / "plan.json").write_text(json.dumps({**self.plan, "cases": cases}))
-        command = [
-            sys.executable,
-            str(Path(__file__).with_name("one_sweep.py")),
-            timer,
-            str(self.folder),
-        ]
-        env = {**environment(stack.cores()), "PYTHONWARNINGS": "ignore"}
-        output = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True)
-        return json.loads(output.stdout.strip().rsplit(os.linesep)[-1])
+        return in_new_process(timer, {**self.plan, "cases": cases}, self.folder)
 
 
 def geomean(values: Iterable[float]) -> float:

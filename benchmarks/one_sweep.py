@@ -1,20 +1,23 @@
-"""One pass over a plan by one timer. Run by the other benchmarks; prints JSON."""
+"""One pass over a plan by one timer, in a process of its own."""
 
+from __future__ import annotations
+
+import importlib
 import json
 import statistics
+import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
-import torch
-from torch.utils.benchmark import Timer
-
 from accelbench.worker import devices, journal, ops, stack
 from accelbench.worker.job import Job
+from accelbench.worker.lazy import torch
 from accelbench.worker.operands import Operands
 from accelbench.worker.ops import Call
 from accelbench.worker.precision import PRECISIONS
+from accelbench.worker.supervisor import environment
 from accelbench.worker.sweep import Sweep
 
 REFERENCE_SECONDS = 0.3
@@ -26,7 +29,9 @@ def peer(timer: str, call: Call, device: devices.Device) -> float:
         from triton.testing import do_bench
 
         return do_bench(call, return_mode="median") / 1e3
-    measure = Timer("call()", globals={"call": call}, num_threads=stack.cores())
+    measure = torch.utils.benchmark.Timer(
+        "call()", globals={"call": call}, num_threads=stack.cores()
+    )
     if timer != "reference":
         return getattr(measure, timer)().median
     repeats = max(1, round(0.002 / min(device.host_block(call, 1) for _ in range(2))))
@@ -34,6 +39,14 @@ def peer(timer: str, call: Call, device: devices.Device) -> float:
     while sum(samples) < REFERENCE_SECONDS:
         samples.append(device.host_block(call, repeats))
     return statistics.median(samples) / repeats
+
+
+def in_new_process(timer: str, plan: journal.Record, folder: Path) -> journal.Record:
+    """Every timer gets the worker's threads and allocator, and is not charged for start-up."""
+    (folder / "plan.json").write_text(json.dumps(plan))
+    env = {**environment(stack.cores()), "PYTHONWARNINGS": "ignore"}
+    output = subprocess.check_output([sys.executable, __file__, timer, str(folder)], env=env)
+    return json.loads(output.splitlines()[-1])
 
 
 def main(timer: str, folder: Path) -> None:
@@ -44,8 +57,9 @@ def main(timer: str, folder: Path) -> None:
     job = Job("", str(output), data=str(folder), threads=stack.cores(), pulse=str(pulse))
     device = devices.open_device(plan["backend"], job, {})
     torch.set_grad_enabled(False)
-    with suppress(ImportError):
-        import torch_geometric.nn  # noqa: F401  (start-up, which no timer is charged for)
+    for module in ("torch.utils.benchmark", "torch_geometric.nn", "triton.testing"):
+        with suppress(ImportError):  # start-up, which no timer is charged for
+            importlib.import_module(module)
     start = time.perf_counter()
     if timer == "ours":
         Sweep(plan, job, device).run()

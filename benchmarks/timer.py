@@ -1,4 +1,4 @@
-"""Our sweep beside torch's timers (and Triton's on a GPU): wall time, bias, spread and intervals."""
+"""Our sweep beside torch's timers (and Triton's on a GPU): speed and accuracy."""
 
 import itertools
 import math
@@ -22,7 +22,8 @@ def report_accuracy(title: str, runs: dict[str, list[Record]]) -> None:
     keys = runs["ours"][0]
     truth = {key: median(run[key]["time_s"] for run in runs["reference"]) for key in keys}
     print(
-        f"\n{title}: bias against the reference; difference between reruns, median and 90th percentile"
+        f"\n{title}: bias against the reference; difference between reruns, median and 90th "
+        "percentile"
     )
     for timer, own in runs.items():
         bias = geomean(run[key]["time_s"] / truth[key] for run in own for key in keys) - 1

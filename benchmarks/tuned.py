@@ -50,7 +50,8 @@ def against_stock(bench: Bench) -> None:
         > len(runs)
     ]
     print(
-        f"  lowest gain {min(gain(*pair) for pair in pairs):.2f}×; slower beyond the intervals in most runs: {slower}"
+        f"  lowest gain {min(gain(*pair) for pair in pairs):.2f}×; slower beyond the "
+        f"intervals in most runs: {slower}"
     )
 
 

@@ -92,7 +92,8 @@ def install_torch() -> None:
     )
     if from_index.returncode:
         say(
-            f"{TORCH_INDEX}{build} gave no {TORCH}; taking pip's default build, which can be several GB."
+            f"{TORCH_INDEX}{build} gave no {TORCH}; taking pip's default build, which can "
+            "be several GB."
         )
     elif build in ("xpu", "rocm7.2"):  # their libraries are only on that index
         pip(f"--index-url={TORCH_INDEX}{build}", TORCH)

@@ -1,7 +1,9 @@
 rule figures:
     input:
         results=rules.aggregate.output.results,
-        code=session.sources("render/fig*.py", "render/style.py", "render/captions.py", "suites/*.py"),
+        code=session.sources(
+            "render/fig*.py", "render/style.py", "render/captions.py", "suites/*.py"
+        ),
     output:
         folder=report(
             directory("results/figures"),

@@ -16,9 +16,8 @@ import pytest
 import yaml
 from pypdf import PdfReader
 
+from accelbench import bundle
 from accelbench import config as configuration
-from accelbench.datasets.collect import collect_layers, collect_matrices
-from accelbench.plan import Planner
 from accelbench.tex import tex_engine
 from accelbench.worker import devices, journal
 from accelbench.worker.job import Job
@@ -115,8 +114,7 @@ def squeezed(text):
 def make_plan(values):
     """For the current folder."""
     config = configuration.from_values(values)
-    data = collect_matrices(config)["matrices"], collect_layers(config)["layers"]
-    return json.loads(json.dumps(Planner(config, config.chosen_platforms()[0], *data).plan()))
+    return json.loads(json.dumps(bundle.make_plan(config, config.platforms[0])))
 
 
 def sweep(values, device=None, plan=None):

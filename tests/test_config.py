@@ -8,7 +8,10 @@ from accelbench import detect
 from accelbench.errors import Fatal
 from accelbench.fields import whole
 
-CLEAN = "precisions: [fp32]\nplatforms: [a100]\nrun: '1.10'\ngemm:\n  sizes: [1000]\nbert:\n  shapes: [[128, 12]]\n"
+CLEAN = (
+    "precisions: [fp32]\nplatforms: [a100]\nrun: '1.10'\ngemm:\n  sizes: [1000]\nbert:\n  "
+    "shapes: [[128, 12]]\n"
+)
 
 
 def load(folder, text, *entries):

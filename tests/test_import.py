@@ -12,7 +12,10 @@ from accelbench.render.comparison import comparison
 from accelbench.timings import read_timings
 
 CONFIG = configuration.from_values({"archived": False})
-CLEAN = "platform,suite,precision,m,n,k,time_ms\na100,gemm,fp32,1024,8,16,0.5\na100,gemm,fp32,2,3,5,1250.25\n"
+CLEAN = """platform,suite,precision,m,n,k,time_ms
+a100,gemm,fp32,1024,8,16,0.5
+a100,gemm,fp32,2,3,5,1250.25
+"""
 
 
 def read(folder, text):

@@ -160,7 +160,8 @@ VELOCITY = {
     "hashtable-rate": "12.500000 million keys/second",
     "svm": "Loading elapsed time : 0.0626 s\nTotal      elapsed time : 12.5000 s",
     "easywave": "MAIN: I/O Time            : 3 s\nMAIN: Compute Time        : 12.5 s",
-    "quicksilver": "Figure Of Merit                  12.50 [Num Mega Segments / Cycle Tracking Time]",
+    "quicksilver": "Figure Of Merit                  12.50 [Num Mega Segments / Cycle "
+    "Tracking Time]",
     "cudasift": "Avg workload time = 12.5 ms",
     "voxelizer": "Avg workload time = 12.5 ms",
 }

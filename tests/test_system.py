@@ -1,6 +1,7 @@
 """Real engines and environments: Docker, Slurm, the study's Python, and the wheel."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -107,7 +108,7 @@ def engine(scratch):
         call(
             "mmdebstrap",
             "--quiet",
-            "--variant=essential",
+            "--variant=apt",
             "--include=python3-pip",
             "bookworm",
             scratch / "base.tar",
@@ -131,7 +132,7 @@ def test_docker_builds_the_recipe_and_reaches_the_pdf_as_a_user(scratch, engine,
     config["devices"] = {"cpu": {"base": "localhost/base:bookworm", "wheels": str(wheels)}}
     arguments = write_config(folder, config)
     call("chown", "-R", f"{USER}:{USER}", folder, home)
-    # It keeps one capability, to read this Python wherever root has it. It can write only as the user.
+    # It keeps one capability, to read this Python wherever root has it, but writes as the user.
     user = [
         "setpriv",
         f"--reuid={USER}",
@@ -314,3 +315,20 @@ def test_the_wheel_reaches_the_pdf_outside_the_checkout(tmp_path):
     )
     assert str(site / "accelbench/workflow") in output
     assert squeezed("CPU (archived)") in pdf_text(folder / "results/paper.pdf")
+
+
+def test_the_gpu_campaign_rehearsed_on_the_cpu(folder):
+    call(sys.executable, ROOT / "benchmarks/gpu_pack.py", "cpu", "--rehearsal", "-o", "c.pyz")
+    assert "time limit came at the stage 'short'" in call(
+        sys.executable, "c.pyz", "-o", "out", "--minutes", "0"
+    )
+    call(sys.executable, "c.pyz", "-o", "out")
+    report = json.loads((folder / "out/report.json").read_text())
+    assert report["seconds"].keys() <= report.keys()
+    assert sorted(value for name, value in report["faults"].items() if "=" in name) == [
+        "crashed",
+        "ok",
+        "ok",
+        "out_of_memory",
+    ]
+    assert "for cpu" in accelbench(folder, "import", "out/journal.jsonl")

@@ -101,7 +101,7 @@ def fake_gpu(fake, monkeypatch):
         api = types.SimpleNamespace(
             is_available=lambda: True,
             get_device_properties=lambda index: types.SimpleNamespace(
-                name=name, total_memory=10**9
+                name=name, total_memory=10**9, major=9
             ),
             empty_cache=lambda: None,
             _sleep=lambda cycles: machine.queue(cycles / 1.5e9),

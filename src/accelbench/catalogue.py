@@ -50,8 +50,10 @@ class Platform(Strict):
     title: Text
     backend: Annotated[str, one_of("back end", *BACKENDS)]
     match: Annotated[str, AfterValidator(regex)] = ""
-    precisions: Annotated[list[Precision], DISTINCT, WORDS] = ["fp16", "fp32", "fp64"]
-    variants: Annotated[list[Variant], DISTINCT, WORDS] = ["stock", "tuned"]
+    precisions: Annotated[list[Precision], DISTINCT, WORDS] = Field(
+        default=["fp16", "fp32", "fp64"]
+    )
+    variants: Annotated[list[Variant], DISTINCT, WORDS] = Field(default=["stock", "tuned"])
     peaks: dict[Precision, Positive] = Field(default={})
     bandwidth_gbs: Positive | None = None
     grid: dict[str, dict[str, list[str] | Count]] = Field(default={})

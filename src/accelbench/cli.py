@@ -45,7 +45,8 @@ def _explained() -> Iterator[None]:
 def run(context: typer.Context) -> None:
     """Run the workflow in this folder.
 
-    Targets: datasets, plan, environments, measure, aggregate, figures, tables, claims, paper, report. The default is all of them.
+    Targets: datasets, plan, environments, measure, aggregate, figures, tables, claims, paper,
+    report. The default is all of them.
     """
     with _explained():
         from .run import run_workflow

@@ -145,7 +145,7 @@ def from_values(values: Mapping[str, Any]) -> Config:
 
 def overrides(entries: Iterable[str]) -> dict[str, Any]:
     """From KEY=VALUE, where the key may be dotted and the value is YAML."""
-    layers = []
+    layers: list[Any] = []
     for entry in entries:
         key, equals, text = entry.partition("=")
         if not equals:

@@ -53,7 +53,8 @@ def examine(config: Config) -> bool:
     for name, where in engines.items():
         say(f"{name:11}{where or 'not found'}")
     say(
-        f"data       {cached} of the study's {len(study_matrices())} matrices cached; {len(journal.files(paths.JOURNAL))} journal files"
+        f"data       {cached} of the study's {len(study_matrices())} matrices cached; "
+        f"{len(journal.files(paths.JOURNAL))} journal files"
     )
     say(f"\nScale {config.scale}, run {config.run}:")
     problems = []
@@ -63,7 +64,8 @@ def examine(config: Config) -> bool:
         duration = f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"
         compiling = ", plus compiling each shape" if platform.compile_jobs else ""
         say(
-            f"  {platform.name}: {len(plan['cases']):,} cases, {platform.launcher} launcher, roughly {duration} from scratch{compiling}"
+            f"  {platform.name}: {len(plan['cases']):,} cases, {platform.launcher} "
+            f"launcher, roughly {duration} from scratch{compiling}"
         )
         problems += [
             f"{platform.name}: {text}"
@@ -100,7 +102,8 @@ def _problems(platform: Platform, found: list[detect.Found], has_engine: bool) -
     if platform.backend != "cpu" and not platform.slurm.partition:
         if not here:
             problems.append(
-                "no such device was found on this machine; `accelbench bundle` measures one elsewhere"
+                "no such device was found on this machine; `accelbench bundle` measures "
+                "one elsewhere"
             )
         elif platform.match and not recognised(here[0], {platform.name: platform}):
             problems.append(f"the device here is {here[0]}")

@@ -32,7 +32,10 @@ def import_file(path: Path, config: Config) -> str:
     with paths.replacing(target) as scratch:
         scratch.write_bytes(gzip.compress(_packed(entries), 6, mtime=0))
     platforms = ", ".join(dict.fromkeys(header["platform"] for header, _ in entries))
-    return f"Imported {len(entries):,} cases for {platforms}. To draw them: accelbench run --config 'platforms=[]'"
+    return (
+        f"Imported {len(entries):,} cases for {platforms}. To draw them: accelbench run "
+        "--config 'platforms=[]'"
+    )
 
 
 def _usable(path: Path) -> Iterable[tuple[Record, Record]]:

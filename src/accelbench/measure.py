@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TextIO
@@ -106,10 +107,11 @@ def _measure(platform: Platform, job: Job, log: TextIO) -> Record:
 
 def _follow(launcher: Launcher, job: Job, log: TextIO, show: Show) -> Record:
     """Run the worker to its end, and return its last event."""
-    last, end = "", None
+    tail: deque[str] = deque(maxlen=2)
+    end = None
     print("$", shlex.join(launcher.command("supervise", job.dumps())), file=log)
-    with launcher.start("supervise", job.dumps()) as lines:
-        for line in lines:
+    with launcher.start("supervise", job.dumps()) as output:
+        for line in output:
             if line.startswith(EVENT):
                 event = json.loads(line[len(EVENT) - 1 :])
                 if event.pop("event") == "end":
@@ -117,12 +119,17 @@ def _follow(launcher: Launcher, job: Job, log: TextIO, show: Show) -> Record:
                 else:
                     show(event)
             elif line.strip():
-                last = line.strip()
+                tail.append(line.strip())
                 with contextlib.suppress(OSError):  # a full disk is the journal's to report
                     log.write(line)
                     log.flush()
     if end is None:
-        reason = last.removeprefix("error: ") or "the worker ended without a word"
+        # After an unforeseen error, the line before the supervisor's has the cause.
+        lines = list(tail) if "outside any case" in "".join(tail) else list(tail)[-1:]
+        reason = (
+            "; ".join(line.removeprefix("error: ") for line in lines[::-1])
+            or "the worker ended without a word"
+        )
         raise Fatal(f"{reason} (see {log.name})")
     return end
 

@@ -10,6 +10,7 @@ from typing import NoReturn
 from . import config as configuration
 from . import paths
 from .errors import Fatal, unknown
+from .settings import read_yaml
 
 TARGETS = (
     "all",
@@ -36,14 +37,14 @@ def snakemake_arguments(arguments: list[str]) -> list[str]:
     # Those two options swallow a target that follows them.
     targets = [word for word in (*given.configfile, *given.config) if word in TARGETS]
     files = [Path(word) for word in given.configfile if word not in TARGETS]
-    values = configuration.layered(
-        files, configuration.overrides(word for word in given.config if word not in TARGETS)
-    )
-    configuration.from_values(values)
+    values = configuration.overrides(word for word in given.config if word not in TARGETS)
+    configuration.from_values(configuration.layered(files, values))
     if rest and rest[0].isalpha() and rest[0] not in TARGETS:
         raise Fatal(unknown("target", rest[0], TARGETS))
 
     command = [*targets, *rest, "--snakefile", str(paths.WORKFLOW / "Snakefile")]
+    for file in filter(read_yaml, files):  # Snakemake refuses an empty one
+        command += ["--configfile"] * ("--configfile" not in command) + [str(file.absolute())]
     if given.profile:
         ours = paths.WORKFLOW / "profiles" / given.profile
         command += [

@@ -38,6 +38,8 @@ class Session:
     def __init__(self, workflow: Any) -> None:
         self.workflow = workflow
         os.environ[OWNER] = str(os.getpid())
+        os.environ["ACCELBENCH_PACKAGE"] = str(paths.PACKAGE)  # for envs/workflow.post-deploy.sh
+        os.environ["ACCELBENCH_WORKFLOW"] = str(paths.WORKFLOW)
         try:
             given = workflow.config_settings
             self.values = configuration.layered(map(Path, given.configfiles), given.config)
@@ -48,6 +50,8 @@ class Session:
         except Fatal as error:
             stop(error)
         self.locked = workflow.is_main_process and self._lock()
+        self.started = False
+        logging.getLogger("snakemake.logging").addFilter(self._worth_showing)
         self.standing: dict[Path, Receipt] = {}
         if self.locked:
             self._review_receipts()
@@ -151,11 +155,18 @@ class Session:
         if self.on_cluster() and "auto" in self.config.platforms:
             stop("`platforms: [auto]` would describe the login node. Name the cluster's platforms.")
         PROBLEMS.unlink(missing_ok=True)
-        # Our own progress replaces Snakemake's. Its --quiet would hide errors too.
-        if not self.workflow.output_settings.verbose and not self.on_cluster():
-            logging.getLogger("snakemake.logging").addFilter(
-                lambda entry: entry.levelno > logging.INFO
-            )
+        self.started = True
+
+    def _worth_showing(self, entry: logging.LogRecord) -> bool:
+        """Our progress and messages replace Snakemake's. Its --quiet would hide errors too."""
+        workflow = self.workflow
+        if workflow.executor_plugin is None or workflow.dryrun or workflow.output_settings.verbose:
+            return True
+        if self.on_cluster():
+            return True
+        if entry.levelno <= logging.INFO:
+            return str(entry.msg).startswith("Nothing to be done")
+        return not (self.started and PROBLEMS.exists())
 
     def finish(self) -> None:
         self._say_what_was_reused()

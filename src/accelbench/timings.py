@@ -32,7 +32,7 @@ def _column(name: str) -> str:
 
 
 def _table(path: Path) -> tuple[list[tuple[int, Row]], str]:
-    """The rows with their line numbers, and the delimiter. Titles above the header are passed over."""
+    """The rows with their line numbers, and the delimiter. Title rows are passed over."""
     text = read_text(path, MAX_BYTES)
     best: tuple[int, int, str, list[str]] = 0, 0, ",", []
     for skipped, line in enumerate(text.split("\n", TITLE_ROWS)[:TITLE_ROWS]):
@@ -60,7 +60,8 @@ def _table(path: Path) -> tuple[list[tuple[int, Row]], str]:
             if not name and len(cells) > len(names)
         ):
             raise Fatal(
-                f"{path}, line {number}: more values than the header has columns. Quote those with a comma."
+                f"{path}, line {number}: more values than the header has columns. Quote "
+                "those with a comma."
             )
         rows.append((number, Row(zip(names, cells))))
     if len(rows) > 10 * MAX_CASES:

@@ -65,9 +65,11 @@ STATEMENTS = {
     "C2": "In FP16 and FP64 GEMM the A100 leads",
     "C3": "GEMM on the SN10 turns erratic from about n = 2,500",
     "C4": "FP32 GEMM on the MI100 is erratic from n = 256 to 7,936",
-    "C5": "In FP16 and FP32 convolution the GC200 is at least twice as fast as every other platform",
+    "C5": "In FP16 and FP32 convolution the GC200 is at least twice as fast as every other "
+    "platform",
     "C6": "In SpMM, torch CSR on the V100 and A100 leads",
-    "C7": "Of the differentiable SpMM paths, PyG is steadier than torch COO and takes more precisions",
+    "C7": "Of the differentiable SpMM paths, PyG is steadier than torch COO and takes more "
+    "precisions",
     "C8": "SpMM on the GC200 has a high peak but varies widely with the problem",
 }
 LEADS = {
@@ -129,7 +131,7 @@ class Judge:
     def _compare(
         self, suite: str, ours: tuple[str, str, str], theirs: tuple[str, str, str]
     ) -> Ratio | str:
-        """Each side is a platform, implementation and precision. Text says why there is no ratio."""
+        """A side is a platform, implementation and precision. Text says why there is no ratio."""
         sides = [(side[0], suite, *side[1:]) for side in (ours, theirs)]
         if short := next(filter(None, (self.evidence.shortfall(*side) for side in sides)), ""):
             return short
@@ -189,7 +191,10 @@ class Judge:
                     float(np.sqrt((part**2).mean())) for part in (off[within], off[~within])
                 )
                 holds = inside > self.rules.erratic and inside > 2 * outside
-                text = f"sizes stray {inside:.0%} from their neighbours in that range and {outside:.0%} outside it"
+                text = (
+                    f"sizes stray {inside:.0%} from their neighbours in that range and "
+                    f"{outside:.0%} outside it"
+                )
                 findings.append(Finding(YES if holds else NO, text))
         return self._verdict(name, "gemm", [platform], findings, platform.upper())
 
@@ -216,8 +221,10 @@ class Judge:
                 for path in ("pyg", "coo")
             ]
             text = (
-                f"on the {platform.upper()}, throughput spreads by a factor of {number(spreads[0])} "
-                f"with PyG and {number(spreads[1])} with COO, in {counts[0]} and {counts[1]} precisions"
+                f"on the {platform.upper()}, throughput spreads by a factor of "
+                f"{number(spreads[0])} "
+                f"with PyG and {number(spreads[1])} with COO, in {counts[0]} and "
+                f"{counts[1]} precisions"
             )
             findings.append(
                 Finding(YES if spreads[0] < spreads[1] and counts[0] > counts[1] else NO, text)
@@ -275,7 +282,10 @@ class Judge:
 
     def cell(self, cell: Cell, precision: str) -> Verdict:
         ours = cell.platform, cell.implementation, precision
-        statement = f"{SUITES[cell.suite].title}, {curve_name(*ours)}: {cell.value:.2f} times the V100's FP32"
+        statement = (
+            f"{SUITES[cell.suite].title}, {curve_name(*ours)}: {cell.value:.2f} times the "
+            "V100's FP32"
+        )
         verdict = Verdict(cell_id(cell, precision), statement, UNTESTED, "", published=cell.value)
         unit = self._unit(cell.suite)
         if cell.platform not in self.evidence.present(cell.suite):

@@ -63,7 +63,10 @@ class Evidence:
         if share >= self.config.claims.coverage and status.eq("ok").any():
             return ""
         name = curve_name(platform, implementation, precision)
-        return f"{name} covers {share:.0%} of the study's grid, and {self.config.claims.coverage:.0%} is needed"
+        return (
+            f"{name} covers {share:.0%} of the study's grid, and "
+            f"{self.config.claims.coverage:.0%} is needed"
+        )
 
     def caveats(self, suite: str, platforms: list[str]) -> str:
         """Where the software differs from the study's, or the times were not checked."""

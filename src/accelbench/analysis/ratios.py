@@ -15,7 +15,10 @@ class Ratio(NamedTuple):
     cases: int
 
     def __str__(self) -> str:
-        return f"{number(self.value)} ({number(self.low)} to {number(self.high)}, {self.cases:,} cases)"
+        return (
+            f"{number(self.value)} ({number(self.low)} to {number(self.high)}, "
+            f"{self.cases:,} cases)"
+        )
 
 
 def number(value: float) -> str:

@@ -104,7 +104,7 @@ class Results:
             return None
         curves = self.curves(source, suite)
         for variant in ("stock", "tuned"):
-            for name in SUITES[suite].compared_with.get(implementation, []) + [implementation]:
+            for name in SUITES[suite].compared_with.get(implementation, [implementation]):
                 for precision in ("fp32", "fp64", "tf32", "fp16", "bf16"):
                     key = name, precision, variant
                     if key in curves and curves[key]["time_s"].notna().any():

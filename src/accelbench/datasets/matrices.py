@@ -30,7 +30,7 @@ def pattern_hash(pointers: np.ndarray, columns: np.ndarray) -> str:
     sha = hashlib.sha256()
     for array in (pointers, columns):
         for start in range(0, len(array), 2**20):
-            sha.update(array[start : start + 2**20].astype("<i8"))
+            sha.update(array[start : start + 2**20].astype("<i8").data)
     return sha.hexdigest()
 
 
@@ -171,7 +171,8 @@ class Store:
         for key, value in (expected or {}).items():
             if found[key] != value:
                 raise Fatal(
-                    f"{name} is not the collection's matrix: its {key} is {found[key]}, not {value}."
+                    f"{name} is not the collection's matrix: its {key} is {found[key]}, not "
+                    f"{value}."
                 )
         with (
             replacing(pattern_file(self.resources, found["pattern"])) as scratch,

@@ -46,8 +46,7 @@ class Mirror:
             if self.unreachable:
                 raise Fatal(self.unreachable)
             time.sleep(BACKOFF_SECONDS * (2**attempt - 1) / 2)
-            self.cache.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self.cache, suffix=".part") as scratch:
+            with tempfile.NamedTemporaryFile(prefix="accelbench-download-") as scratch:
                 try:
                     self._download(path, Path(scratch.name))
                     return read(Path(scratch.name))

@@ -48,7 +48,7 @@ class Launcher:
 
     @contextlib.contextmanager
     def start(self, *args: str) -> Iterator[Iterable[str]]:
-        """The worker's output. The worker ends when its input closes: on leaving, or on our death."""
+        """The worker's output. It ends when its input closes: on leaving, or on our death."""
         command = self.command(*args)
         try:
             process = subprocess.Popen(

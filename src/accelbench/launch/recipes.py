@@ -17,7 +17,8 @@ class Recipe:
     def __init__(self, platform: Platform) -> None:
         if not platform.recipe:
             raise Fatal(
-                f"{platform.title} has no public image. Name yours in devices.{platform.name}.image, "
+                f"{platform.title} has no public image. Name yours in "
+                f"devices.{platform.name}.image, "
                 "or use the native launcher."
             )
         known = {path.stem: path for path in (paths.WORKFLOW / "containers").glob("*.Dockerfile")}

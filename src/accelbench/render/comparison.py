@@ -51,6 +51,7 @@ def comparison(config: Config, a: str, b: str, output: Path | None) -> str:
         )
     totals = ", ".join(f"{counts[verdict].sum():,} {verdict}" for verdict in VERDICTS)
     lines.append(
-        f"{a} is {geomean(cases['speedup']):.3f} times as fast as {b} over {len(cases):,} shared cases: {totals}."
+        f"{a} is {geomean(cases['speedup']):.3f} times as fast as {b} over {len(cases):,} "
+        f"shared cases: {totals}."
     )
     return "\n".join(lines)

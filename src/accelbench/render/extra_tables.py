@@ -48,7 +48,8 @@ def networks(results: Results) -> Table:
                 rows.append([str(source), precision.upper(), *cells])
     return Table(
         "networks",
-        "Milliseconds an image for all of a network's stock convolutions, added up from its layers.",
+        "Milliseconds an image for all of a network's stock convolutions, added up from "
+        "its layers.",
         ["Platform", "Precision", "ResNet-18", "ResNet-50", "MobileNetV2"],
         rows,
         [1.0, "l", "r", "r", "r"],
@@ -154,7 +155,8 @@ def precisions(results: Results) -> Table:
     ]
     return Table(
         "precisions",
-        "What a precision costs: stock GEMM relative to the same platform's FP32, over shared sizes.",
+        "What a precision costs: stock GEMM relative to the same platform's FP32, over "
+        "shared sizes.",
         ["Platform", "FP64", "FP32", "FP16", "BF16", "Per watt, FP64 : FP32 : FP16"],
         rows,
         [1.0, *["r"] * 5],
@@ -179,7 +181,8 @@ def external(results: Results) -> Table:
     ]
     return Table(
         "external",
-        f"{SUITES['external'].title}, as they report themselves. Their results are not checked by us.",
+        f"{SUITES['external'].title}, as they report themselves. Their results are not "
+        "checked by us.",
         ["Program", "Platform", "Figure", "Unit", "Better", "Command, or why it failed"],
         rows,
         [1.0, 1.0, "r", 0.7, "l", 2.2],

@@ -12,7 +12,7 @@ from ..analysis.ratios import finished, geomean, number, ratio, speedups
 from ..analysis.results import Results, Source
 from ..analysis.summary import tuning_pairs
 from ..suites import STUDY_SUITES, SUITES
-from .style import METRIC_LABELS, PRECISION_ORDER, listed
+from .style import METRIC_LABELS, listed
 
 
 def scope(results: Results) -> str:
@@ -28,7 +28,10 @@ def scope(results: Results) -> str:
             else ", each checked against a higher-precision reference."
         )
     if archived := [source.title for source in results.sources if source.origin == "archived"]:
-        text += f" Archived results for {listed(archived)} are shown too, labelled, and count towards no verdict."
+        text += (
+            f" Archived results for {listed(archived)} are shown too, labelled, and count "
+            "towards no verdict."
+        )
     if missing := results.missing():
         text += f" Not measured: {listed(missing)}."
     return text
@@ -49,7 +52,10 @@ def tally(verdicts: list[Verdict]) -> str:
         for word in order
         if cells[word]
     ]
-    return f"Of the study's claims, {'; '.join(parts)}. Of {cells.total()} checks of its published cells, {listed(counts)}."
+    return (
+        f"Of the study's claims, {'; '.join(parts)}. Of {cells.total()} checks of its published "
+        f"cells, {listed(counts)}."
+    )
 
 
 def overview(results: Results, suite: str) -> str:
@@ -64,8 +70,10 @@ def _best(results: Results, suite: str) -> str:
     best = cases.loc[cases[metric].idxmax()]
     source = results.sources[best["source"]]
     text = (
-        f"The highest {best['variant']} throughput is {number(best[metric])} {METRIC_LABELS[metric]}, "
-        f"on {source} with {curve_name('', best['implementation'], best['precision'])} ({best['case']})"
+        f"The highest {best['variant']} throughput is {number(best[metric])} "
+        f"{METRIC_LABELS[metric]}, "
+        f"on {source} with {curve_name('', best['implementation'], best['precision'])} "
+        f"({best['case']})"
     )
     peak = source.entry and metric == "tflops" and source.entry.peaks.get(best["precision"])
     return text + (
@@ -100,7 +108,8 @@ def _leader(results: Results, suite: str) -> str:
             found, rival, source = max(margins, key=lambda margin: margin[0])
             verb = "leads, closest followed by" if found.low > 1 else "is level with"
             sentences.append(
-                f"In {curve_name('', 'csr' * (suite == 'spmm'), precision)} {source} {verb} {rival}, at a ratio of {found}."
+                f"In {curve_name('', 'csr' * (suite == 'spmm'), precision)} {source} {verb} "
+                f"{rival}, at a ratio of {found}."
             )
     return " ".join(sentences)
 
@@ -115,7 +124,8 @@ def _growth(results: Results, suite: str) -> str:
             )
             parts.append(f"{number(last / first)} on {source}")
     return (
-        f"From the left end of its curve to the right, FP32 throughput changes by a factor of {listed(parts)}."
+        "From the left end of its curve to the right, FP32 throughput changes by a factor "
+        f"of {listed(parts)}."
         if parts
         else ""
     )
@@ -133,7 +143,8 @@ def carry_over(results: Results) -> str:
             word = "holds" if min(first.low, second.low) > 1 else "is within noise"
             word = "does not hold" if min(first.high, second.high) < 1 else word
             sentences.append(
-                f"On {source} that order {word}: in FP32, CSR over PyG is {first} and PyG over COO {second}."
+                f"On {source} that order {word}: in FP32, CSR over PyG is {first} and PyG "
+                f"over COO {second}."
             )
     return " ".join(sentences) or "No platform here ran all three in FP32."
 
@@ -152,7 +163,8 @@ def tuning(results: Results) -> str:
                 parts = [f"{SUITES[suite].title} {number(gain)}" for suite, gain in gains.items()]
                 overall = number(geomean(np.array(list(gains.values()))))
                 sentences.append(
-                    f"On {source} tuned routes run {overall} times as fast as the plain call in {precision.upper()}: {listed(parts)}."
+                    f"On {source} tuned routes run {overall} times as fast as the plain "
+                    f"call in {precision.upper()}: {listed(parts)}."
                 )
                 break
     return " ".join(sentences) or "No case was measured in both variants."
@@ -173,7 +185,8 @@ def shorter_grid(evidence: Evidence) -> str:
                 parts.append(f"{number(change)} on {source}")
         if parts:
             sentences.append(
-                f"Keeping to the IPU's grid multiplies the FP32 {SUITES[suite].title} mean by {listed(parts)}."
+                f"Keeping to the IPU's grid multiplies the FP32 {SUITES[suite].title} mean "
+                f"by {listed(parts)}."
             )
     return (
         " ".join(sentences)
@@ -188,7 +201,10 @@ def tf32(results: Results) -> str:
         )
         for suite in ("gemm", "conv")
     )
-    text = f"In the study's tables the A100 is {convolution:.2f} times the V100 in FP32 convolution but {gemm:.2f} times in GEMM, which fits TF32 without proving it."
+    text = (
+        f"In the study's tables the A100 is {convolution:.2f} times the V100 in FP32 "
+        f"convolution but {gemm:.2f} times in GEMM, which fits TF32 without proving it."
+    )
     measured = [
         f"On {source}, TF32 convolution over true FP32 is {found}."
         for source in results.measured("conv")
@@ -209,11 +225,13 @@ def transfers(results: Results) -> str:
             cases = finished(curve).dropna(subset="x").sort_values("x")
             if variant == "stock" and not cases.empty:
                 parts.append(
-                    f"{kind.replace('_', ' ')} {number(1e6 * cases['time_s'].iloc[0])} µs and {number(cases['gbs'].iloc[-1])} GB/s"
+                    f"{kind.replace('_', ' ')} {number(1e6 * cases['time_s'].iloc[0])} µs "
+                    f"and {number(cases['gbs'].iloc[-1])} GB/s"
                 )
         if parts:
             sentences.append(
-                f"On {source} the smallest message's time and the largest one's bandwidth are: {'; '.join(parts)}."
+                f"On {source} the smallest message's time and the largest one's bandwidth "
+                f"are: {'; '.join(parts)}."
             )
         sentences.append(offloading(results, source))
     return " ".join(filter(None, sentences))
@@ -232,7 +250,10 @@ def offloading(results: Results, source: Source) -> str:
     losing = gains.index[gains <= 1]
     paying = gains.index[gains.index > max(losing, default=0)]
     if paying.empty:
-        return f"With its transfers, an FP32 GEMM on {source} does not beat the host up to n = {gains.index[-1]:,}."
+        return (
+            f"With its transfers, an FP32 GEMM on {source} does not beat the host up to n = "
+            f"{gains.index[-1]:,}."
+        )
     return f"With its transfers, an FP32 GEMM on {source} beats the host from n = {paying[0]:,}."
 
 
@@ -242,7 +263,8 @@ def headlines(results: Results) -> str:
     for source in results.own() or results.sources:
         cases = results.of(source)
         lines.append(
-            f"\n{source}: {cases['status'].eq('ok').sum():,} of {len(cases):,} cases have a result. Best:"
+            f"\n{source}: {cases['status'].eq('ok').sum():,} of {len(cases):,} cases have a "
+            "result. Best:"
         )
         for suite in STUDY_SUITES:
             metric, done = SUITES[suite].plots[0].metric, finished(results.of(source, suite))

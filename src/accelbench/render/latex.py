@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 LINES_PER_PAGE = 50
 CHARACTERS_PER_LINE = 125  # of a page-wide table in \footnotesize
+WRAPPED = r">{\hsize=%.4f\hsize\raggedright\arraybackslash}X"
 SYMBOLS = {
     "×": r"$\times$",
     "–": "--",
@@ -47,9 +48,9 @@ def _character(character: str) -> str:
         return SYMBOLS[character]
     if " " <= character <= "~":
         return character
-    base, *marks = unicodedata.normalize("NFD", character)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-        return rf"\{ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in ACCENTS:
+        return rf"\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return rf"\allowbreak{{}}(U+{ord(character):04X})"
 
 
@@ -115,9 +116,7 @@ class Table:
     def _head(self) -> list[str]:
         shares = [column for column in self.columns if isinstance(column, float)]
         specification = "".join(
-            column
-            if isinstance(column, str)
-            else rf">{{\hsize={column * len(shares) / sum(shares):.4f}\hsize\raggedright\arraybackslash}}X"
+            column if isinstance(column, str) else WRAPPED % (column * len(shares) / sum(shares))
             for column in self.columns
         )
         lines = [rf"\begin{{tabularx}}{{\textwidth}}{{@{{}}{specification}@{{}}}}", r"\toprule"]

@@ -16,7 +16,8 @@ def devices() -> Table:
     notes = [f"{row.device}: {row.disagreement}." for row in facts.itertuples() if row.disagreement]
     return Table(
         "table1_devices",
-        "The devices as the study prints them. Peaks are published TFLOP/s (vector / matrix units), not measurements.",
+        "The devices as the study prints them. Peaks are published TFLOP/s (vector / "
+        "matrix units), not measurements.",
         [
             "Device",
             "Process",
@@ -148,7 +149,10 @@ def throughput(results: Results, verdicts: list[Verdict], suite: str) -> Table:
     else:
         ours = f"{unit[0]} {curve_name('', *unit[1:3])}" + (", tuned" if unit[3] == "tuned" else "")
         if unit_cell is None:
-            caption += f"Published values are relative to {study_unit} and measured ones to {ours}, so the two cannot be compared."
+            caption += (
+                f"Published values are relative to {study_unit} and measured ones to {ours}, so "
+                "the two cannot be compared."
+            )
         else:
             rebased = (
                 ""
@@ -157,8 +161,8 @@ def throughput(results: Results, verdicts: list[Verdict], suite: str) -> Table:
             )
             caption += f"Both sides are relative to {ours}{rebased}."
     notes = [
-        "Relative is over the cases that both sides finished; own grid takes each side over whatever it ran."
-        * bool(unit),
+        "Relative is over the cases that both sides finished; own grid takes each side "
+        "over whatever it ran." * bool(unit),
         "The SN10's BF16 answers to the published FP16."
         * any(cell.platform == "sn10" for cell in seen if cell),
         _software_notes(verdicts),

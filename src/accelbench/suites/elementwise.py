@@ -45,7 +45,7 @@ SUITE = Suite(
             "Element-wise bandwidth by size, counting bytes read and written.",
             "Elements",
             lambda shape: shape["n"],
-            lambda shape, _: {"relu": "ReLU"}.get(shape["name"], shape["name"]),
+            lambda shape, _: shape["name"].replace("relu", "ReLU"),
             metric="gbs",
         ),
     ),

@@ -56,7 +56,8 @@ SUITE = Suite(
     plots=(
         Plot(
             "fig2_gemm",
-            "GEMM throughput by size. A product that is not square stands at the square of equal work.",
+            "GEMM throughput by size. A product that is not square stands at the square of "
+            "equal work.",
             "Matrix size n",
             lambda shape: round(
                 (shape["m"] * shape["n"] * shape["k"] * shape.get("batch", 1)) ** (1 / 3), 3

@@ -65,7 +65,8 @@ SUITE = Suite(
             (
                 "transfer_bandwidth",
                 "gbs",
-                "Bandwidth by message size. A copy within one memory counts bytes read and written.",
+                "Bandwidth by message size. A copy within one memory counts bytes read and "
+                "written.",
             ),
             ("transfer_latency", "time_s", "Time of one transfer by message size."),
         )

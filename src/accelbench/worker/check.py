@@ -31,10 +31,10 @@ class Expected(NamedTuple):
 def tolerance(precision: Precision, length: Any, accumulator: float | None = None) -> Any:
     """For a sum of `length` random terms, whose rounding errors add up as a random walk.
 
-    The first term allows for rounding the result and a few partial sums.
+    The first term allows for rounding the result, and the partial sums of a split product.
     """
     accumulator = accumulator or precision.accumulator
-    return np.minimum(4 * precision.roundoff + 4 * accumulator * (2 + np.sqrt(length)), LOOSEST)
+    return np.minimum(8 * precision.roundoff + 4 * accumulator * (2 + np.sqrt(length)), LOOSEST)
 
 
 def exact(tensor: torch.Tensor) -> np.ndarray:
@@ -84,7 +84,7 @@ def verify(observed: Sequence[torch.Tensor], expected: Sequence[Expected]) -> fl
         if not bool((error <= allowed).all()):  # NaN fails too
             raise WrongResult(
                 f"{name}: relative error {float(error.max()):.2g} exceeds the tolerance "
-                f"{float(allowed if np.isscalar(allowed) else allowed.min()):.2g}"
+                f"{np.max(allowed):.2g}"
             )
         errors.append(float(error.max()))
     return errors[0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, Callable
 
 from .journal import Record
 from .ops import Operator
@@ -13,7 +13,8 @@ MARGIN = 1.5  # larger cases often run more efficiently; within this, try instea
 
 
 class Predictor:
-    def __init__(self, memory_limit: float) -> None:
+    def __init__(self, memory_limit: float, footprint: Callable[[Operator], int]) -> None:
+        self.footprint = footprint
         self.memory_limit = memory_limit
         self._times: dict[Any, list[tuple[float, float]]] = defaultdict(list)
         self._too_big: dict[Any, float] = {}
@@ -33,9 +34,10 @@ class Predictor:
     def verdict(self, case: Record, op: Operator) -> tuple[str, str] | None:
         """A status and its reason, or None if the case is worth running."""
         family = self._family(case, op)
-        if op.memory > self.memory_limit:
+        needed = self.footprint(op)
+        if needed > self.memory_limit:
             return "out_of_memory", (
-                f"predicted: needs {op.memory / 1e9:.3g} GB, and limits.memory_gb is "
+                f"predicted: needs {needed / 1e9:.3g} GB, and limits.memory_gb is "
                 f"{self.memory_limit / 1e9:.3g}"
             )
         if op.memory > self._too_big.get(family, op.memory):

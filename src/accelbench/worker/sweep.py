@@ -77,7 +77,7 @@ class Sweep:
         self.plan, self.job, self.device = plan, job, device
         self.memory_limit = 1e9 * (plan["memory_gb"] or 0) or device.usable * device.memory()
         self.ledger = Ledger(plan, job, make_header(plan, job, device), self.memory_limit)
-        self.predictor = Predictor(self.memory_limit)
+        self.predictor = Predictor(self.memory_limit, device.footprint)
         self.pulse = Pulse(job.pulse)
         self.operands: Operands | None = None
         self.group: list[Prepared] = []
@@ -88,8 +88,7 @@ class Sweep:
 
     def run(self) -> None:
         for record in self.ledger.done.values():
-            if record["status"] != "out_of_memory":  # its limit may have been another
-                self.predictor.learn(record, ops.create(record))
+            self.predictor.learn(record, ops.create(record))
         todo = [case for case in self.ledger.cases if case["key"] not in self.ledger.done]
         if self.device.isolates_variants:
             todo.sort(key=lambda case: case["variant"])
@@ -132,9 +131,10 @@ class Sweep:
             self.setting = setting
             self.operands = Operands(self.device.place, PRECISIONS[setting[0]], Path(self.job.data))
         assert self.operands is not None
-        if op.alone or self.group_bytes + 3 * op.memory > self.memory_limit / 2:
+        needed = self.device.footprint(op)
+        if op.alone or self.group_bytes + 3 * needed > self.memory_limit / 2:
             self._finish_group()
-        if self.operands.held + op.memory > self.memory_limit / 2:
+        if self.operands.held + needed > self.memory_limit / 2:
             self._release()
 
     def _release(self) -> None:
@@ -159,6 +159,7 @@ class Sweep:
             self._release()
             return False
         self._fail(case, op, status, reason, **observed)
+        self._check_device()
         return True
 
     def _start(self, case: Record, op: ops.Operator, operands: Operands) -> None:
@@ -174,6 +175,7 @@ class Sweep:
             return
         policy = self.plan["timing"]["cache"]
         cold = policy == "cold" or (policy == "auto" and op.streams and self.device.cold_streams)
+        cold = cold and not self.device.one_at_a_time  # a compiled program has no cache to flush
         entry = Preparer(self.device, case, op, cold, beat).prepare(operands)
         self._visit(entry)
         if case["suite"] == "energy":
@@ -216,6 +218,7 @@ class Sweep:
         except Exception as error:
             self.group.remove(entry)
             self._fail(entry.case, entry.op, *classify(error))
+            self._check_device()
 
     def _facts(self, entry: Prepared, drift: float) -> Record:
         trial, op = entry.trial, entry.op
@@ -244,5 +247,8 @@ class Sweep:
     ) -> None:
         facts = {"status": status, "reason": reason, "flops": op.flops, "bytes": op.bytes, **more}
         self.predictor.learn(self.ledger.write([(case, facts)])[0], op)
-        if status == "crashed" and not self.device.healthy():
+
+    def _check_device(self) -> None:
+        """After some errors a device refuses all further work from this process."""
+        if not self.device.healthy():
             raise Restart

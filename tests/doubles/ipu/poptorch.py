@@ -91,7 +91,8 @@ class _Executor:
         buffers = list(self.model.buffers())
         if sum(item.numel() * item.element_size() for item in buffers) > TILE_BYTES:
             raise Error(
-                "'popart_exception': Out of memory on tile 0: 700000 bytes used but tiles only have 638976"
+                "'popart_exception': Out of memory on tile 0: 700000 bytes used but tiles "
+                "only have 638976"
             )
         if any(item.numel() * item.element_size() > STREAM_BYTES for item in self.model()):
             raise Error("'poplar_stream_memory_allocation_error': the stream is too large")

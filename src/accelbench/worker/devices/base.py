@@ -43,6 +43,10 @@ class Device:
     def memory(self) -> int:
         raise NotImplementedError
 
+    def footprint(self, op: Operator) -> int:
+        """Bytes that a case needs at least."""
+        return op.memory
+
     def software(self) -> dict[str, str]:
         return {"torch": str(torch.__version__)}
 

@@ -8,6 +8,7 @@ import os
 import platform
 
 from .. import stack
+from ..ops import Operator
 from ..sensors import Rapl, Sensor
 from .base import Device
 
@@ -21,6 +22,9 @@ class Cpu(Device):
 
     def memory(self) -> int:
         return stack.memory()
+
+    def footprint(self, op: Operator) -> int:
+        return op.memory + op.cpu_scratch
 
     def allocator(self) -> str:
         kept = platform.libc_ver()[0] == "glibc" and "GLIBC_TUNABLES" in os.environ

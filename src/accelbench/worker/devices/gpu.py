@@ -12,12 +12,14 @@ from ..job import Job
 from ..journal import Record
 from ..lazy import torch
 from ..ops import Call, Operator, Route
-from ..outcomes import Fatal, Restart
+from ..outcomes import Fatal, Restart, Unsupported
 from ..sensors import AmdSmi, Nvml, Sensor
 from ..timing import Stopwatch
 from .base import SHORTEST_BLOCK, Device
 
 MAX_QUEUED = 100  # calls in a block; far below the driver's queue, which would block the host
+SHORTEST_EXACT = 2e-5  # below this, the events' own microseconds show
+GRAPH_BYTES = 2**24  # a larger case has nothing to gain from a cheaper launch
 LAUNCH_BOUND = 0.8  # the host took this share of the device's time just to queue the block
 
 
@@ -76,7 +78,8 @@ class EventDevice(Device):
             seconds = start.elapsed_time(end) / 1e3
             launch = queuing / repeats
             flags.clear()  # the warm-up's blocks say nothing about the samples
-            if caught_up and queuing > LAUNCH_BOUND * seconds and seconds < 1e-3 * repeats:
+            starved = caught_up and queuing > LAUNCH_BOUND * seconds and seconds < 1e-3 * repeats
+            if starved or seconds < SHORTEST_EXACT:
                 flags.add("overhead_bound")
             return seconds
 
@@ -132,8 +135,10 @@ class Cuda(EventDevice):
         self.api._sleep(int(seconds * self.cycles_per_second))
 
     def routes(self, op: Operator, variant: str) -> list[Route]:
+        if op.precision.name == "tf32" and (self.on_rocm or self.properties.major < 8):
+            raise Unsupported(f"{self.model()} has no TF32")  # torch would run FP32 instead
         routes = super().routes(op, variant)
-        if variant == "tuned" and op.graphable:
+        if variant == "tuned" and op.graphable and op.bytes <= GRAPH_BYTES:
             plain = routes[0]
             routes.append(Route(f"{plain.name} in a CUDA graph", lambda: self._graph(plain)))
         return routes

@@ -122,7 +122,7 @@ class Sobel(Application):
 
 
 class Training(Application):
-    """SGD steps of a small CNN on random images: two convolutions with pooling, then a linear layer."""
+    """SGD steps on random images, through two pooled convolutions and a linear layer."""
 
     FILTERS = (32, 64)
     CLASSES = 10

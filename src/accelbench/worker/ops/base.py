@@ -33,6 +33,7 @@ class Operator:
     bytes = 0  # each operand read once and the result written once
     held = 0  # bytes that a loaded case keeps besides views of the pool
     scratch = 0  # bytes that a call needs besides its operands and result
+    cpu_scratch = 0  # more of them, on a CPU only
     out_shape: tuple[int, ...] = ()
     family: Any = None  # cases of one family take time in proportion to their work
 

@@ -41,6 +41,9 @@ class Conv(Operator):
         self.length = product(self.shapes[1][1:])  # of one output's sum
         self.flops = 2 * product(self.out_shape) * self.length
         self.bytes = self.precision.size * sum(map(product, (*self.shapes, self.out_shape)))
+        # oneDNN converts the operands' layout. Without it, torch unfolds the whole batch.
+        unfolded = shape["batch"] * product(out_size) * self.length * self.precision.size
+        self.cpu_scratch = unfolded if self.precision.name in ("fp16", "fp64") else self.bytes
         self.family = str(sorted(item for item in shape.items() if item[0] != "batch"))
 
     def load(self, operands: Operands) -> None:

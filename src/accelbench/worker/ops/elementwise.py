@@ -14,7 +14,7 @@ from ..lazy import torch
 from ..operands import PERIOD, ROW, Operands
 from .base import Call, Operator, Route, bound
 
-REFERENCES = {
+REFERENCES: dict[str, Any] = {
     "square": np.square,
     "relu": lambda x: np.maximum(x, 0),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
@@ -89,6 +89,7 @@ class Elementwise(Stream):
 
     def tuned(self) -> list[Route]:
         (x,) = self.inputs
+        function: Any
         name, function, args = {
             "square": ("torch.mul", torch.mul, (x, x)),
             "relu": ("torch.clamp_min", torch.clamp_min, (x, 0)),

@@ -75,7 +75,7 @@ class Matmul(Operator):
         return partial(library._linear_pointwise.default, a, packed, None, "none", [], "")
 
     def _grouped(self) -> Call:
-        """A head is a group and a token is a pixel, which is how oneDNN takes many small products."""
+        """A head is a group and a token is a pixel: so oneDNN takes many small products."""
         a, b = self.inputs
         batch, heads = a.shape[:2]
         geometry = [0, 0], [1, 1], [1, 1], batch * heads

@@ -1,0 +1,81 @@
+"""The parts of the GPU campaign that drive the device directly, each in a process of its own."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from pathlib import Path
+
+from accelbench.worker import devices, ops, stack
+from accelbench.worker.job import Job
+from accelbench.worker.journal import Record
+from accelbench.worker.lazy import torch
+from accelbench.worker.operands import Operands
+from accelbench.worker.outcomes import Restart
+from accelbench.worker.prepare import Preparer
+from accelbench.worker.sweep import Sweep
+
+POISONED_SIZE = 96
+
+
+def poison(plan: Record, job: Job, device: devices.Device) -> str:
+    """An index out of range, which on CUDA ends all work in this process."""
+    routes = device.routes
+
+    def faulty(op: ops.Operator, variant: str) -> list[ops.Route]:
+        if op.shape["n"] != POISONED_SIZE:
+            return routes(op, variant)
+        index = torch.tensor([10**6]).to(device.place)
+        return [ops.Route("poison", lambda: lambda: op.inputs[0][index])]
+
+    device.routes = faulty
+    try:
+        Sweep(plan, job, device).run()
+    except Restart:
+        return "the worker asked for a new process"
+    return "the worker went on"
+
+
+def ceilings(plan: Record, job: Job, device: devices.Device) -> Record:
+    """A large BF16 GEMM and a large copy: in a short burst, and at the end of a long run."""
+    n, elements, seconds = (256, 2**20, 0.1) if device.place == "cpu" else (8192, 2**29, 10)
+    found = {}
+    for name, op_name, implementation, precision, shape in (
+        ("BF16 GEMM, TFLOP/s", "matmul.Matmul", "dense", "bf16", {"m": n, "n": n, "k": n}),
+        ("copy, TB/s", "copy.Copy", "copy", "fp32", {"name": "copy", "n": elements}),
+    ):
+        case = {
+            "op": op_name,
+            "shape": shape,
+            "implementation": implementation,
+            "precision": precision,
+            "variant": "stock",
+            "call_seconds": 60,
+        }
+        op = ops.create(case)
+        time.sleep(seconds / 5)  # lets the card cool
+        device.enter(precision, "stock")
+        operands = Operands(device.place, op.precision, Path())
+        entry = Preparer(device, case, op, False, lambda: None).prepare(operands)
+        for _ in range(3):
+            entry.trial.visit()
+        device.host_block(entry.call, max(1, round(seconds / entry.trial.median())))
+        sustained = device.host_block(entry.call, 100) / 100
+        found[name] = {
+            "burst": op.work / entry.trial.median() / 1e12,
+            "sustained": op.work / sustained / 1e12,
+        }
+    return found
+
+
+def model(plan: Record, job: Job, device: devices.Device) -> str:
+    return device.model()
+
+
+if __name__ == "__main__":
+    job = Job.parse(sys.argv[2])
+    job.threads = stack.cores()
+    plan = json.loads(Path(job.plan).read_text())
+    probe = {"poison": poison, "ceilings": ceilings, "model": model}[sys.argv[1]]
+    print(json.dumps(probe(plan, job, devices.open_device(plan["backend"], job, {}))))
