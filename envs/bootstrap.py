@@ -125,13 +125,19 @@ def make_venv(lists: list[str]) -> None:
                 stamp.write_text(wanted)
 
 
+def has_tex() -> bool:
+    if not all(map(shutil.which, ("latexmk", "pdflatex", "kpsewhich"))):
+        return bool(shutil.which("tectonic"))
+    return not subprocess.run(["kpsewhich", "booktabs.sty"], capture_output=True).returncode
+
+
 def main(arguments: list[str]) -> None:
     testing = arguments[:1] == ["test"]
     try:
         make_venv(["workflow", "test"] if testing else ["workflow"])
     except subprocess.CalledProcessError as error:
         sys.exit(f"reproduce: this failed: {shlex.join(map(str, error.cmd))}")
-    if not (shutil.which("tectonic") or (shutil.which("latexmk") and shutil.which("pdflatex"))):
+    if not has_tex():
         system_install("TeX", TEX)
     if testing:
         os.chdir(ROOT)

@@ -141,8 +141,8 @@ def _machine_to_ourselves(platform: Platform) -> Iterator[None]:
         yield
         return
     lock = Path("/tmp/accelbench.lock")  # a folder, which any user may open
-    lock.mkdir(exist_ok=True)
-    with contextlib.suppress(PermissionError):
+    with contextlib.suppress(FileExistsError):
+        lock.mkdir()
         lock.chmod(0o755)
     descriptor = os.open(lock, os.O_RDONLY)
     try:

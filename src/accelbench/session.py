@@ -38,6 +38,7 @@ class Session:
     def __init__(self, workflow: Any) -> None:
         self.workflow = workflow
         os.environ[OWNER] = str(os.getpid())
+        os.environ["PYTHONUTF8"] = "1"  # the jobs write users' names, whatever the locale
         os.environ["ACCELBENCH_PACKAGE"] = str(paths.PACKAGE)  # for envs/workflow.post-deploy.sh
         os.environ["ACCELBENCH_WORKFLOW"] = str(paths.WORKFLOW)
         try:
@@ -164,7 +165,7 @@ class Session:
             return True
         if self.on_cluster():
             return True
-        if entry.levelno <= logging.INFO:
+        if entry.levelno <= logging.INFO or getattr(entry, "event", "") == "workflow_started":
             return str(entry.msg).startswith("Nothing to be done")
         return not (self.started and PROBLEMS.exists())
 

@@ -22,7 +22,7 @@ MAX_BYTES = 2**29
 TITLE_ROWS = 50
 REQUIRED = ("platform", "suite", "precision")
 SECONDS = {"time_s": 1.0, "time_ms": 1e-3, "time_us": 1e-6}
-GROUPED = re.compile(r"[1-9]\d{0,2}([, '\u00a0\u202f]\d{3})+(\.0+)?")
+GROUPED = re.compile(r"[1-9]\d{0,2}([, ']\d{3})+(\.0+)?")
 EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a decimal mark, or a thousands separator?
 
 
@@ -51,7 +51,7 @@ def _table(path: Path) -> tuple[list[tuple[int, Row]], str]:
     _check_columns(path, names)
     rows = []
     for cells in reader:
-        number, cells = skipped + reader.line_num, [cell.strip() for cell in cells]
+        number, cells = skipped + reader.line_num, [" ".join(cell.split()) for cell in cells]
         if not any(cells) or cells[0].startswith("#") or [_column(cell) for cell in cells] == names:
             continue
         if any(
@@ -104,6 +104,7 @@ def _time(text: str, mark: str | None) -> float:
         raise ValueError(
             f"the time '{text}' is ambiguous. Use one decimal mark, and no thousands separators."
         )
+    text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", text)  # thousands
     plain = text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", "")
     try:
         value = float(plain)

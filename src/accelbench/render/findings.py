@@ -140,7 +140,7 @@ def carry_over(results: Results) -> str:
         )
         first, second = ratio(csr, pyg), ratio(pyg, coo)
         if first and second:
-            word = "holds" if min(first.low, second.low) > 1 else "is within noise"
+            word = "holds" if min(first.low, second.low) > 1 else "is not settled"
             word = "does not hold" if min(first.high, second.high) < 1 else word
             sentences.append(
                 f"On {source} that order {word}: in FP32, CSR over PyG is {first} and PyG "

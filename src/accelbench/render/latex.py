@@ -1,7 +1,6 @@
 """Plain text and tables as LaTeX that needs only Computer Modern."""
 
 import math
-import re
 import unicodedata
 from dataclasses import dataclass, field
 
@@ -10,6 +9,7 @@ CHARACTERS_PER_LINE = 125  # of a page-wide table in \footnotesize
 WRAPPED = r">{\hsize=%.4f\hsize\raggedright\arraybackslash}X"
 SYMBOLS = {
     "×": r"$\times$",
+    "-": "-{}",  # or two would join into a dash
     "–": "--",
     "—": "---",
     "²": "$^2$",
@@ -62,8 +62,7 @@ def escape(value: object) -> Raw:
         # A long name may break anywhere, or it could not fit a column.
         return (r"\allowbreak{}" if len(text) > 16 else "").join(map(_character, text))
 
-    words = str(value).split()
-    return Raw(re.sub(r"-(?=-\w)", "-{}", " ".join(map(word, words))))
+    return Raw(" ".join(map(word, str(value).split())))
 
 
 @dataclass

@@ -73,8 +73,8 @@ function draw() {
     "plot",
     [...groups.keys()].sort().map((name, index) => trace(name, groups.get(name), index, plot, chosen.length)),
     {
-      xaxis: { type: "log", title: { text: plot.x } },
-      yaxis: { type: "log", title: { text: plot.y } },
+      xaxis: { type: "log", minorloglabels: "complete", title: { text: plot.x } },
+      yaxis: { type: "log", minorloglabels: "complete", title: { text: plot.y } },
       margin: { t: 20 },
       showlegend: true,
     },

@@ -69,7 +69,7 @@ class Pulse:
         self.descriptor = os.open(path, os.O_RDWR)
 
     def beat(self, key: str, patience: float) -> None:
-        entry = json.dumps([key, time.time() + patience]).ljust(PULSE_SIZE)
+        entry = json.dumps([key, time.monotonic() + patience]).ljust(PULSE_SIZE)
         os.pwrite(self.descriptor, entry.encode(), 0)
 
     def read(self) -> tuple[str, float]:
@@ -116,7 +116,7 @@ def _run_child(job: Job, pulse: Pulse) -> int | None:
                 waiter.join(1.0)
                 if not waiter.is_alive():
                     return child.returncode
-                if time.time() > pulse.read()[1]:
+                if time.monotonic() > pulse.read()[1]:
                     return None
         finally:
             with contextlib.suppress(ProcessLookupError, PermissionError):

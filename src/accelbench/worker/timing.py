@@ -14,6 +14,7 @@ from typing import Callable, NamedTuple
 METHOD = 1  # part of a series' identity: raise it with any change that can move a time
 
 MIN_VISITS = 3
+OUTVOTING_VISITS = 5
 MAX_VISITS = 30
 VISIT_SECONDS = 0.0005
 MAX_VISIT_SAMPLES = 5
@@ -131,6 +132,8 @@ class Trial:
     def finished(self, target: float, budget: float) -> bool:
         if len(self.visits) < MIN_VISITS:
             return False
+        if len(self.visits) < OUTVOTING_VISITS and self.deviation() > DRIFTING:
+            return self.median() > 1  # a disturbed visit is worth outvoting, unless calls are long
         if len(self.visits) >= MAX_VISITS or self.spent >= budget:
             return True
         return self.half_width() <= target

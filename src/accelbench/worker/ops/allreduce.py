@@ -17,7 +17,7 @@ from ..lazy import torch
 from ..operands import Operands
 from ..outcomes import Unsupported
 from ..precision import PRECISIONS
-from .base import Route, bound
+from .base import SETTLE, Route
 from .elementwise import Stream
 
 CPU_RANKS = 2
@@ -112,4 +112,4 @@ class Allreduce(Stream):
             return buffer
 
         backend = torch.distributed.get_backend()
-        return bound(f"all_reduce, {backend}, {self.ranks.count} ranks", reduce)
+        return Route(f"all_reduce, {backend}, {self.ranks.count} ranks", lambda: reduce, SETTLE)

@@ -11,7 +11,7 @@ from .. import check
 from ..check import Expected
 from ..lazy import torch
 from ..operands import Operands
-from .base import NUMPY_SETTLE, Operator, Route, bound
+from .base import SETTLE, Operator, Route, bound
 
 HPL_THRESHOLD = 16.0
 
@@ -55,9 +55,9 @@ class Solve(Application):
         routes = [self.stock()]
         # NumPy would solve an FP32 system in FP64.
         if self.place == "cpu" and self.precision.name == "fp64":
-            routes.append(Route("numpy.linalg.solve", self._numpy, NUMPY_SETTLE))
+            routes.append(Route("numpy.linalg.solve", self._numpy, SETTLE))
         if self.place == "cpu":
-            routes.append(Route("LAPACK gesv through SciPy", self._lapack, NUMPY_SETTLE))
+            routes.append(Route("LAPACK gesv through SciPy", self._lapack, SETTLE))
         return routes
 
     def _numpy(self) -> Any:

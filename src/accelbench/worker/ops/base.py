@@ -15,7 +15,7 @@ from ..precision import PRECISIONS
 
 Call = Callable[[], Any]
 
-NUMPY_SETTLE = 0.01  # torch's idle threads spin for about this long, on the cores NumPy needs
+SETTLE = 0.01  # torch's idle threads spin for about this long, on cores that other libraries need
 
 
 class Route(NamedTuple):

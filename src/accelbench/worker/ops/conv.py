@@ -12,7 +12,7 @@ from .. import check
 from ..check import Expected
 from ..lazy import torch
 from ..operands import VARIANCE, Operands, product
-from .base import NUMPY_SETTLE, Call, Operator, Route, bound
+from .base import SETTLE, Call, Operator, Route, bound
 
 # Winograd and FFT algorithms lose this many roundoffs more than a direct sum. In FP32 the
 # tolerance still lies ten times below TF32's error.
@@ -73,7 +73,7 @@ class Conv(Operator):
         if pointwise and self.groups == 1 and self.precision.size < 8:
             routes.append(Route("oneDNN linear, channels last", self._linear))
         if self.precision.name == "fp64":  # which oneDNN does not have
-            routes.append(Route("im2col and numpy.matmul", self._numpy, NUMPY_SETTLE))
+            routes.append(Route("im2col and numpy.matmul", self._numpy, SETTLE))
         if self.precision.name == "fp64" and self.groups == self.shape["in"] == self.shape["out"]:
             routes.append(Route("addcmul for each tap, channels last", self._depthwise))
         return routes

@@ -11,7 +11,7 @@ from .. import check
 from ..check import Expected
 from ..lazy import torch
 from ..operands import VARIANCE, Operands, product
-from .base import NUMPY_SETTLE, Call, Operator, Route, bound
+from .base import SETTLE, Call, Operator, Route, bound
 
 
 class Matmul(Operator):
@@ -61,7 +61,7 @@ class Matmul(Operator):
         if on_cpu and self.precision.size < 8 and self.paired:
             routes.append(Route("oneDNN grouped convolution, packed weights", self._grouped))
         if self.numpy_suits(a):
-            routes.append(Route("numpy.matmul", self._numpy, NUMPY_SETTLE))
+            routes.append(Route("numpy.matmul", self._numpy, SETTLE))
         return routes
 
     def _transposed(self) -> Call:
