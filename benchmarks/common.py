@@ -5,7 +5,7 @@ import math
 import random
 import statistics
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,10 @@ from accelbench.worker import ops, stack
 Record = dict[str, Any]
 
 
-def arguments(description: str | None, cases: int) -> argparse.Namespace:
+def arguments(description: str | None, cases: int, precisions: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--platform", default="cpu")
-    parser.add_argument("--precisions", nargs="+", default=["fp32", "fp64"])
+    parser.add_argument("--precisions", nargs="+", default=precisions)
     parser.add_argument("--cases", type=int, default=cases, help="over all five suites")
     parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--seed", type=int, default=random.SystemRandom().randrange(10**6))
@@ -50,18 +50,18 @@ class Bench:
         """On a CPU most of the grid takes seconds a call, which no timer can shorten."""
         op, scale = ops.create(case), self.args.largest
         flops = 4e9 if case["suite"] == "spmm" else 6e10
+        if case["precision"] == "fp16" and self.plan["backend"] == "cpu":
+            flops = 2e9  # emulated
         return op.flops <= flops * scale and op.memory <= 1e9 * scale
 
-    def draw(self, implementations: Iterable[str] = ("csr", "coo", "pyg")) -> list[Record]:
+    def draw(self, wanted: Callable[[Record], bool] = bool) -> list[Record]:
         """The same number from each suite, uniformly among its affordable cases."""
         generator, kept = random.Random(self.args.seed), set()
         for suite in STUDY_SUITES:
             keys = [
                 case["key"]
                 for case in self.plan["cases"]
-                if case["suite"] == suite
-                and case["implementation"] in ("dense", *implementations)
-                and self._affordable(case)
+                if case["suite"] == suite and wanted(case) and self._affordable(case)
             ]
             kept.update(
                 generator.sample(keys, min(len(keys), self.args.cases // len(STUDY_SUITES)))
@@ -76,4 +76,4 @@ class Bench:
 
 
 def geomean(values: Iterable[float]) -> float:
-    return math.exp(statistics.fmean(map(math.log, values)))
+    return math.exp(statistics.fmean([*map(math.log, values)] or [math.nan]))

@@ -46,7 +46,7 @@ def report_accuracy(title: str, runs: dict[str, list[Record]]) -> None:
 
 
 def main() -> None:
-    args = arguments(__doc__, cases=150)
+    args = arguments(__doc__, cases=150, precisions=["fp32", "fp64"])
     bench = Bench(args)
     cases = bench.draw()
     pilot = bench.run("ours", cases)["records"]

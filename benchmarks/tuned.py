@@ -1,5 +1,6 @@
 """`tuned` over `stock` for each suite; and tuned GEMM, solve and copy beside NumPy and SciPy."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -19,8 +20,15 @@ def tuned(case: Record) -> Record:
     return {**case, **make_case(case["suite"], point, case["precision"], "tuned")}
 
 
+def has_stock_route(case: Record) -> bool:
+    """SpMM is held against CSR, which torch lacks in FP16 on a CPU."""
+    return case["suite"] != "spmm" or (
+        case["implementation"] == "csr" and case["precision"] != "fp16"
+    )
+
+
 def against_stock(bench: Bench) -> None:
-    pairs = [(case, tuned(case)) for case in bench.draw(implementations=["csr"])]
+    pairs = [(case, tuned(case)) for case in bench.draw(has_stock_route)]
     cases = [case for pair in pairs for case in pair]
     runs = [bench.run("ours", cases)["records"] for _ in range(bench.args.rounds)]
 
@@ -39,7 +47,9 @@ def against_stock(bench: Bench) -> None:
         ]
         for suite in STUDY_SUITES
     }
-    rows["geometric mean"] = [geomean(column) for column in zip(*rows.values())]
+    rows["geometric mean"] = [
+        geomean(filter(math.isfinite, column)) for column in zip(*rows.values())
+    ]
     for name, values in rows.items():
         print(f"  {name:16}" + "".join(f"{value:7.2f}×" for value in values))
     slower = [
@@ -102,6 +112,6 @@ def against_numpy(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    bench = Bench(arguments(__doc__, cases=120))
+    bench = Bench(arguments(__doc__, cases=200, precisions=["fp16", "fp32", "fp64"]))
     against_stock(bench)
     against_numpy(bench)

@@ -71,6 +71,8 @@ def write_journal(
             time = op.work / tflops / 1e12 * math.exp(generator.gauss(0, noise))
             record.update(status="ok", checked=True, route="made up", samples=[[time] * 3] * 3)
             record.update(time_s=time, time_low_s=time / 1.01, time_high_s=time * 1.01)
+            if case["suite"] == "energy":
+                record.update(watts=300.0, idle_watts=60.0, joules=300 * time)
         rows.append(record)
     path = folder / "journal" / f"{journal.digest([platform, run, software, values])}.jsonl"
     journal.Writer(path, header).append(rows)

@@ -72,6 +72,14 @@ def test_any_convolution_passes(channels, kernel, stride, padding, dilation, gro
     assert_every_route_passes(conv.point(layer, 2), precision)
 
 
+@pytest.mark.parametrize("precision", ["fp32", "fp64"])
+def test_every_sparse_route_passes(folder, precision):
+    spmm = {"matrices": "Mycielski/mycielskian6", "widths": 300}
+    values = {"suites": "spmm", "variants": "tuned", "precisions": precision, "spmm": spmm}
+    (record,) = sweep({**ONE_GEMM, **values})
+    assert [type(time) for time in record["tried"].values()] == [float] * 5
+
+
 def zeroed_tile(op, call):
     out = call().clone()
     if out.dim() == 1:

@@ -1,5 +1,7 @@
+import json
+
 import pytest
-from helpers import make_plan
+from helpers import accelbench, make_plan
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -90,6 +92,18 @@ def test_whole_numbers_survive_any_spelling(value):
     assert (
         whole(value) == whole(f"{value:_}") == whole(f" {value}.0 ") == whole(f"{value}e0") == value
     )
+
+
+def test_files_that_snakemake_also_reads(folder):
+    (folder / "empty.yaml").write_text("# nothing yet\n")
+    (folder / "c.yaml").write_text(
+        "\ufeffrun: 2027-01-02\r\nscale: Smoke\r\nsuites: GEMM\r\nplatforms: CPU\r\n"
+    )
+    accelbench(
+        folder, "run", "--configfile", "empty.yaml", "c.yaml", "plan", "--config", "gemm.sizes=1e2"
+    )
+    plan = json.loads((folder / "results/state/cpu/plan.json").read_text())
+    assert (plan["run"], plan["cases"][0]["case"]) == ("2027-01-02", "m=100 n=100 k=100")
 
 
 def test_a_plan_past_the_limit_is_refused(folder):

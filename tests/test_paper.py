@@ -82,6 +82,28 @@ def test_a_contradiction_is_said(folder):
     assert squeezed("Not measured: GC200, SN10 and MI100") in text
 
 
+@needs_tex
+def test_transfers_energy_and_external_programs(folder):
+    def rate(platform, case):
+        if case["implementation"] == "offload":
+            return case["shape"]["n"] / 300
+        return {"fp16": 8.0, "fp32": 1.0, "fp64": 0.5}[case["precision"]]
+
+    write_journal(folder, "h100", rate, suites="gemm transfer stencil apps energy")
+    entry = {"platform": "cpu", "format": "cudasift"}
+    external = [
+        {**entry, "name": "R&D_1", "command": "echo Avg workload time = 12.5 ms"},
+        {**entry, "command": "false"},
+    ]
+    text = build(folder, platforms="cpu", suites="external", external=external)
+    assert squeezed("an FP32 GEMM on H100 beats the host from n = 512") in text
+    assert squeezed("0.500 : 1.00 : 8.00") in text
+    assert squeezed("R&D_1 CPU 12.5 ms lower") in text and squeezed("cudasift CPU failed") in text
+    assert table(folder, "tables/energy").iloc[0]["GFLOP/s per W"] == pytest.approx(
+        8e3 / 300, rel=0.01
+    )
+
+
 def test_the_page_in_a_browser_without_a_network(eight):
     needs("chromium", "chromedriver")
     run(eight, {**REDRAW, "devices": DEVICES}, "report")

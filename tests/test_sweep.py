@@ -10,6 +10,7 @@ import pytest
 import torch
 from helpers import FIVE_SUITES, ONE_GEMM, needs, sweep
 
+from accelbench.suites import transfer
 from accelbench.suites.external import FORMATS
 from accelbench.worker import journal
 from accelbench.worker.devices.cpu import Cpu
@@ -75,6 +76,22 @@ def test_sparse_paths_are_what_they_say(folder, monkeypatch):
     monkeypatch.delattr(torch, "sparse_coo_tensor")
     (pyg,) = sweep({**values, "run": "again", "spmm": {**values["spmm"], "implementations": "pyg"}})
     assert pyg["status"] == "ok"
+
+
+def test_host_link_cases_with_the_cpu_as_the_device(folder, monkeypatch):
+    monkeypatch.setattr(transfer, "OFFLOAD_SIZES", [16])
+    kinds = ["h2d_pageable", "d2h_pageable", "offload", "push"]
+    values = {
+        "platforms": "nvidia",
+        "suites": "transfer",
+        "transfer": {"kinds": kinds, "sizes": 4000},
+    }
+    found = {
+        record["implementation"]: (record["status"], record["bytes"])
+        for record in sweep({**ONE_GEMM, **values})
+    }
+    assert found["h2d_pageable"] == found["d2h_pageable"] == ("ok", 4000)
+    assert [found[kind][0] for kind in ("offload", "host", "push")] == ["ok", "ok", "unsupported"]
 
 
 def test_a_precision_that_the_device_lacks(folder):

@@ -54,7 +54,7 @@ amd:
 mi100:
   like: amd
   title: MI100
-  match: '\bMI100\b|gfx908'
+  match: '\bMI100\b|gfx908|\b738c\b'  # older drivers give only the PCI id
   peaks: {fp16: 184.6, bf16: 92.3, fp32: 46.1, fp64: 11.5}
   bandwidth_gbs: 1228
   grid: {spmm: {implementations: [csr, coo]}}
@@ -64,7 +64,7 @@ mi100:
 mi250:  # one of the card's two dies, which is what torch calls a device
   like: mi100
   title: MI250
-  match: '\bMI250\b'
+  match: '\bMI250\b|\b740c\b'
   peaks: {fp16: 181, bf16: 181, fp32: 45.3, fp64: 45.3}
   bandwidth_gbs: 1638
 

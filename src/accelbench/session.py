@@ -23,6 +23,8 @@ from .worker.journal import digest
 
 OWNER = "ACCELBENCH_OWNER"  # the process whose death ends every job
 PROBLEMS = paths.LOGS / "problems.txt"
+# In reverse order of making.
+OUTPUTS = ("paper.pdf", "report.html", "claims.csv", "summary.csv", "measurements.csv")
 # Keys that no measurement depends on.
 PRESENTATION = {"baseline", "archived", "claims"}
 
@@ -51,13 +53,12 @@ class Session:
         except Fatal as error:
             stop(error)
         self.locked = workflow.is_main_process and self._lock()
-        self.started = False
+        self.started = self.idle = False
         logging.getLogger("snakemake.logging").addFilter(self._worth_showing)
         self.standing: dict[Path, Receipt] = {}
         if self.locked:
             self._review_receipts()
-            # Snakemake calls no handler when there is nothing to do.
-            atexit.register(self._say_what_was_reused)
+            atexit.register(self._at_exit)
 
     def _lock(self) -> bool:
         """The system drops this lock however the run ends, unlike Snakemake's own."""
@@ -160,25 +161,29 @@ class Session:
 
     def _worth_showing(self, entry: logging.LogRecord) -> bool:
         """Our progress and messages replace Snakemake's. Its --quiet would hide errors too."""
-        workflow = self.workflow
-        if workflow.executor_plugin is None or workflow.dryrun or workflow.output_settings.verbose:
+        if self.workflow.output_settings.verbose:
             return True
-        if self.on_cluster():
+        if getattr(entry, "event", "") == "workflow_started":  # a banner of fifteen lines
+            return False
+        if not self._executing() or self.on_cluster():
             return True
-        if entry.levelno <= logging.INFO or getattr(entry, "event", "") == "workflow_started":
-            return str(entry.msg).startswith("Nothing to be done")
+        if entry.levelno <= logging.INFO:
+            self.idle = self.idle or str(entry.msg).startswith("Nothing to be done")
+            return self.idle
         return not (self.started and PROBLEMS.exists())
+
+    def _executing(self) -> bool:
+        return self.workflow.executor_plugin is not None and not self.workflow.dryrun
+
+    def _at_exit(self) -> None:
+        """Snakemake calls no handler when there is nothing to do."""
+        self._say_what_was_reused()
+        if self.idle:
+            _summarize()
 
     def finish(self) -> None:
         self._say_what_was_reused()
-        summary = paths.STATE / "summary.txt"
-        outputs = ("paper.pdf", "report.html", "measurements.csv", "summary.csv", "claims.csv")
-        if receipts.read_if_valid(paths.STATE / "aggregate.json") and summary.exists():
-            console.print(summary.read_text())
-            for path in (paths.RESULTS / name for name in outputs):
-                # Not one that an earlier run left behind.
-                if path.exists() and path.stat().st_mtime >= summary.stat().st_mtime - 5:
-                    console.print(f"  {path.resolve()}")
+        _summarize()
         if tex_engine() is None:
             console.print(f"No TeX was found, so there is no PDF. {TEX_HELP}")
         if problems := self.failed_platforms():
@@ -198,6 +203,17 @@ class Session:
                 if "error" in receipt
             )
         )
+
+
+def _summarize() -> None:
+    """The headline figures and the outputs, unless an earlier run left them behind."""
+    summary = paths.STATE / "summary.txt"
+    outputs = [paths.RESULTS / name for name in OUTPUTS if (paths.RESULTS / name).exists()]
+    if receipts.read_if_valid(paths.STATE / "aggregate.json") and summary.exists() and outputs:
+        console.print(summary.read_text(encoding="utf-8"))
+        for path in outputs:
+            if path.stat().st_mtime >= outputs[-1].stat().st_mtime:
+                console.print(f"  {path.resolve()}")
 
 
 def _same_stack(platform: Platform, receipt: Receipt) -> bool:

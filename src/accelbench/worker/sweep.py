@@ -19,7 +19,6 @@ from .lazy import torch
 from .ledger import Ledger, make_header
 from .operands import Operands
 from .outcomes import Fatal, Restart, classify
-from .precision import PRECISIONS
 from .predict import Predictor
 from .prepare import Prepared, Preparer, SlowCall
 from .supervisor import STARTUP_SECONDS, Pulse
@@ -129,12 +128,10 @@ class Sweep:
             self.device.release()
             self.device.enter(*setting)
             self.setting = setting
-            self.operands = Operands(self.device.place, PRECISIONS[setting[0]], Path(self.job.data))
-        assert self.operands is not None
         needed = self.device.footprint(op)
         if op.alone or self.group_bytes + 3 * needed > self.memory_limit / 2:
             self._finish_group()
-        if self.operands.held + needed > self.memory_limit / 2:
+        if self.operands and self.operands.held + needed > self.memory_limit / 2:
             self._release()
 
     def _release(self) -> None:
@@ -145,11 +142,10 @@ class Sweep:
 
     def _attempt(self, case: Record, op: ops.Operator, last: bool = False) -> bool:
         """Prepare a case and visit it once. False if it should be tried alone in clean memory."""
-        assert self.operands is not None
         if not self.group:
             self.group_started = time.monotonic()
         try:
-            self._start(case, op, self.operands)
+            self._start(case, op)
             return True
         except Exception as error:
             status, reason = classify(error)
@@ -162,7 +158,7 @@ class Sweep:
         self._check_device()
         return True
 
-    def _start(self, case: Record, op: ops.Operator, operands: Operands) -> None:
+    def _start(self, case: Record, op: ops.Operator) -> None:
         patience = max(self.plan["hang_seconds"], 2 * case["call_seconds"])
         patience += self.device.compile_seconds + op.patience
 
@@ -176,7 +172,9 @@ class Sweep:
         policy = self.plan["timing"]["cache"]
         cold = policy == "cold" or (policy == "auto" and op.streams and self.device.cold_streams)
         cold = cold and not self.device.one_at_a_time  # a compiled program has no cache to flush
-        entry = Preparer(self.device, case, op, cold, beat).prepare(operands)
+        if self.operands is None:  # here, since a device may refuse the precision
+            self.operands = Operands(self.device.place, op.precision, Path(self.job.data))
+        entry = Preparer(self.device, case, op, cold, beat).prepare(self.operands)
         self._visit(entry)
         if case["suite"] == "energy":
             beat()

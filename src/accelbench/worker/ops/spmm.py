@@ -6,7 +6,7 @@ import functools
 import math
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ..operands import PERIOD, VARIANCE, Operands
 from ..outcomes import Unsupported
 from .base import Call, Operator, Route
 
+BLOCK_WIDTH = 128
 SAMPLED_TERMS = 2**18  # at most, so that the check stays cheap on matrices with long rows
 
 
@@ -140,39 +141,44 @@ class Spmm(Operator):
         }[self.implementation]
 
     def tuned(self) -> list[Route]:
+        bags = "embedding_bag with weights", self._embedding_bag
+        reducing = "torch CSR, reduce=sum", self._reducing_csr  # torch's own kernel, not MKL's
         routes = [
             Route("torch CSR", self._stock_csr),
             Route("torch CSR, int32 indices, out=", self._narrow_csr),
-            Route("embedding_bag with weights", self._embedding_bag),
         ]
-        if self.dense.device.type == "cpu":  # with `reduce`, torch uses its own kernel, not MKL's
-            routes.append(Route("torch CSR, reduce=sum", self._reducing_csr))
+        on_cpu = self.dense.device.type == "cpu"
+        for name, build in (bags, reducing) if on_cpu else (bags,):
+            routes.append(Route(name, partial(build, self.dense)))
+        if on_cpu and self.width > 2 * BLOCK_WIDTH:
+            name, build = reducing if self.precision.name == "fp64" else bags
+            routes.append(Route(f"{name}, in column blocks", partial(self._in_blocks, build)))
         return routes
-
-    def _reducing_csr(self) -> Call:
-        return partial(torch.sparse.mm, self._csr(torch.int32), self.dense, "sum")
 
     def _narrow_csr(self) -> Call:
         out = self.dense.new_zeros(self.out_shape)
         return partial(torch.addmm, out, self._csr(torch.int32), self.dense, beta=0, out=out)
 
-    def _embedding_bag(self) -> Call:
+    def _reducing_csr(self, dense: torch.Tensor) -> Call:
+        return partial(torch.sparse.mm, self._csr(torch.int32), dense, "sum")
+
+    def _embedding_bag(self, dense: torch.Tensor) -> Call:
         pattern = self.pattern
         columns, pointers = self._shared(
             "bags", lambda: (pattern.columns.int(), pattern.pointers.int())
         )
         bags = partial(
-            torch.embedding_bag,
-            self.dense,
-            columns,
-            pointers,
-            False,
-            0,
-            False,
-            pattern.values,
-            True,
+            torch.embedding_bag, dense, columns, pointers, False, 0, False, pattern.values, True
         )
         return lambda: bags()[0]
+
+    def _in_blocks(self, build: Callable[[torch.Tensor], Call]) -> Call:
+        """Operand and result are laid out in blocks of columns, which stay in the cache."""
+        calls = [build(block.contiguous()) for block in self.dense.split(BLOCK_WIDTH, 1)]
+        return lambda: [call() for call in calls]
+
+    def as_tensor(self, out: Any) -> torch.Tensor:
+        return torch.cat(out, 1) if isinstance(out, list) else out
 
     def observe(self, out: torch.Tensor) -> list[torch.Tensor]:
         return [check.pick(out, *self.samples), check.project(out, self.signs)]
