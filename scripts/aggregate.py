@@ -3,7 +3,7 @@ from pathlib import Path
 from accelbench import receipts
 from accelbench.analysis.aggregate import aggregate
 from accelbench.analysis.results import save
-from accelbench.render.findings import headlines
+from accelbench.render.headlines import headlines
 from accelbench.steps import step
 
 with step(snakemake) as this:

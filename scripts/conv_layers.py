@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from accelbench import receipts
-from accelbench.datasets.collect import collect_layers
 from accelbench.datasets.layers import write_table
+from accelbench.inputs import collect_layers
 from accelbench.steps import step
 
 with step(snakemake) as this:

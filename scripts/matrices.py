@@ -1,5 +1,5 @@
 from accelbench import receipts
-from accelbench.datasets.collect import collect_matrices
+from accelbench.inputs import collect_matrices
 from accelbench.steps import step
 
 with step(snakemake) as this:

@@ -18,10 +18,10 @@ from accelbench.datasets import limits, mirror
 from accelbench.datasets.construct import construct
 from accelbench.datasets.matrices import Store, pattern_hash
 from accelbench.datasets.matrix_files import read_matrix
+from accelbench.datasets.selection import SELECTED, Selection
 from accelbench.datasets.study import study_matrices
 from accelbench.datasets.trace import trace
 from accelbench.errors import Fatal
-from accelbench.suites.spmm import SELECTED, Selection
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 SMALL = BANNER + "% a comment\n2 3 3\n1 1 -.5\n1 3 0.25\n2 2 1e3\n"

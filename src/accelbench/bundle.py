@@ -6,9 +6,9 @@ from pathlib import Path
 
 from . import paths
 from .config import Config
-from .datasets.collect import collect_layers, collect_matrices
 from .errors import Fatal
 from .fields import chosen
+from .inputs import collect_layers, collect_matrices
 from .plan import Planner
 from .worker.journal import Record
 from .worker.ops.spmm import pattern_file

@@ -12,7 +12,6 @@ from scipy import sparse
 
 from ..errors import Fatal, unknown
 from ..paths import replacing
-from ..suites.spmm import SELECTED, Selection
 from ..terminal import console
 from ..worker.journal import digest
 from ..worker.ops.spmm import load_pattern, pattern_file, save_pattern
@@ -20,6 +19,7 @@ from .construct import construct
 from .limits import check_size
 from .matrix_files import SUFFIXES, read_matrix
 from .mirror import Entry, Mirror
+from .selection import SELECTED, Selection
 from .study import Matrix, study_matrices
 
 PARALLEL_DOWNLOADS = 3

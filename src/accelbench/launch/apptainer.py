@@ -8,7 +8,8 @@ from typing import TextIO
 
 from .. import paths
 from ..errors import Fatal
-from .base import FOLDER_INSIDE, ContainerLauncher, run_logged
+from ..programs import run_logged
+from .base import FOLDER_INSIDE, ContainerLauncher
 from .recipes import Recipe
 
 DEVICE_FLAGS = {"cuda": ["--nv"], "rocm": ["--rocm"]}

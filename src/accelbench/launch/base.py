@@ -93,12 +93,3 @@ class ContainerLauncher(Launcher):
             if folder.is_symlink():  # to a scratch disk, say
                 mounts.append((folder.resolve(), f"{FOLDER_INSIDE}/{folder}", False))
         return mounts
-
-
-def run_logged(command: list[str], log: TextIO, cwd: Path | None = None) -> None:
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=cwd)
-    except OSError as error:
-        raise Fatal(f"{command[0]} cannot be run: {error.strerror}.") from None
-    if done.returncode:
-        raise Fatal(f"{' '.join(command[:2])} failed; {log.name} has its output.")

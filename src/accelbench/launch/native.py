@@ -10,8 +10,9 @@ from typing import TextIO
 
 from .. import paths
 from ..errors import Fatal, unknown
+from ..programs import run_logged
 from ..worker.journal import digest
-from .base import Launcher, run_logged
+from .base import Launcher
 
 
 class Native(Launcher):

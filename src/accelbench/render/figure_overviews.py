@@ -74,7 +74,7 @@ def roofline(results: Results) -> tuple[Figure, str] | None:
         if bandwidth:
             x = np.sort(np.append(x, peak / bandwidth))
         panel.plot(x, np.minimum(peak, x * (bandwidth or np.inf)), color="black", linewidth=0.9)
-    keys["measured roof"] = {"color": "black", "linewidth": 0.9}
+    keys["roof"] = {"color": "black", "linewidth": 0.9}
     log_axis(axes[0], "x")
     log_axis(axes[0], "y")
     finish(figure, "FLOPs per byte", "TFLOP/s", keys)

@@ -11,7 +11,7 @@ from .. import paths
 from ..analysis.claims import Verdict
 from ..analysis.evidence import Evidence
 from ..errors import Fatal
-from ..launch.base import run_logged
+from ..programs import run_logged
 from ..suites import STUDY_SUITES, SUITES
 from ..tex import TEX_HELP, tex_engine
 from . import findings

@@ -2,23 +2,14 @@
 
 from typing import Annotated
 
+from ..datasets.selection import SELECTED, Selection
 from ..datasets.study import study_matrices
-from ..fields import DISTINCT, FILLED, WORDS, Count, Counts, Names, Strict, Text, chosen, one_of
+from ..fields import DISTINCT, FILLED, WORDS, Counts, Names, Text, chosen, one_of
 from .base import EVERY_SCALE, Axes, Context, Plot, Point, Row, Section, Shape, Suite, doubling
 
 IMPLEMENTATIONS = ("csr", "coo", "pyg")
-SELECTED = "(selected)"  # stands for what `select` picks from the collection's index
 
 Implementation = Annotated[str, one_of("implementation", *IMPLEMENTATIONS)]
-
-
-class Selection(Strict):
-    min_nnz: Count = 1
-    max_nnz: Count | None = None
-    min_rows: Count = 1
-    max_rows: Count | None = None
-    kind: Text | None = None
-    count: Count | None = None
 
 
 class Spmm(Section):

@@ -4,16 +4,8 @@ from __future__ import annotations
 
 import json
 import sys
-from pathlib import Path
 
 from .outcomes import Fatal
-
-START = Path(__file__).with_name("start.py")
-
-
-def own_command(*args: str) -> list[str]:
-    """The command line that runs another of these commands in this environment."""
-    return [sys.executable, str(START), *args]
 
 
 def main(argv: list[str]) -> int:

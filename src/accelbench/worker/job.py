@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 import json
+import sys
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+
+def own_command(*args: str) -> list[str]:
+    """The command line that runs one of the worker's commands in this environment."""
+    return [sys.executable, str(Path(__file__).with_name("start.py")), *args]
 
 
 @dataclass

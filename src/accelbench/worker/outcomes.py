@@ -27,10 +27,6 @@ class Unsupported(CaseFailure):
     status = "unsupported"
 
 
-class OutOfMemory(CaseFailure):
-    status = "out_of_memory"
-
-
 class TooSlow(CaseFailure):
     status = "too_slow"
 

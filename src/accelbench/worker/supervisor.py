@@ -15,8 +15,7 @@ import time
 import uuid
 from dataclasses import replace
 
-from .commands import own_command
-from .job import Job
+from .job import Job, own_command
 from .outcomes import Fatal, Restart
 from .stack import system_file
 

@@ -17,8 +17,7 @@ from sambaflow.samba.utils.argparser import parse_app_args
 from sambaflow.samba.utils.pef_utils import get_pefmeta
 
 from .. import ops
-from ..commands import own_command
-from ..job import Job
+from ..job import Job, own_command
 from ..journal import Record, digest
 from ..operands import Operands
 from ..ops import Call, Operator, Route

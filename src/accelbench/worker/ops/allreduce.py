@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..commands import own_command
+from ..job import own_command
 from ..lazy import torch
 from ..operands import Operands
 from ..outcomes import Unsupported

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from .. import receipts
-from ..config import Config
-from ..paths import RESOURCES
-from ..suites import SUITES, energy
-from ..suites.spmm import Spmm
-from ..worker.ops.spmm import pattern_file
-from . import layers
-from .matrices import Store, is_file_name
+from . import receipts
+from .config import Config
+from .datasets import layers
+from .datasets.matrices import Store, is_file_name
+from .paths import RESOURCES
+from .suites import SUITES, energy
+from .suites.spmm import Spmm
+from .worker.ops.spmm import pattern_file
 
 
 def wanted(config: Config, suite: str, axis: str) -> list[str]:

@@ -1,0 +1,50 @@
+"""What a run ends with in the terminal."""
+
+import pandas as pd
+
+from ..analysis.evidence import curve_name
+from ..analysis.ratios import finished, number
+from ..analysis.results import Results
+from ..suites import STUDY_SUITES, SUITES
+from .style import METRIC_LABELS
+
+
+def headlines(results: Results) -> str:
+    """The best of each suite, and what was skipped."""
+    lines = []
+    for source in results.own() or results.sources:
+        cases = results.of(source)
+        lines.append(
+            f"\n{source}: {cases['status'].eq('ok').sum():,} of {len(cases):,} cases have a "
+            "result. Best:"
+        )
+        for suite in STUDY_SUITES:
+            metric, done = SUITES[suite].plots[0].metric, finished(results.of(source, suite))
+            parts = []
+            for _, group in done.groupby("variant"):
+                best = group.loc[group[metric].idxmax()]
+                what = curve_name(
+                    "",
+                    best["implementation"]
+                    if suite == "spmm" and best["variant"] == "stock"
+                    else "dense",
+                    best["precision"],
+                )
+                parts.append(
+                    f"{best['variant']} {number(best[metric])} {METRIC_LABELS[metric]} ({what})"
+                )
+            if parts:
+                lines.append(f"  {SUITES[suite].title:14}{', '.join(parts)}")
+        lines += _skipped(cases[cases["status"] != "ok"])
+    return "\n".join(lines) + "\n" if lines else "Nothing has been measured.\n"
+
+
+def _skipped(cases: pd.DataFrame) -> list[str]:
+    lines = []
+    for status, group in cases.groupby("status"):
+        where = ", ".join(
+            f"{suite} {'/'.join(part['precision'].unique())}"
+            for suite, part in group.groupby("suite")
+        )
+        lines.append(f"  {len(group):,} {status} ({where}), such as: {group['reason'].iloc[0]}")
+    return lines
