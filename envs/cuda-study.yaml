@@ -1,5 +1,5 @@
 # The study's NVIDIA stack without a container: devices: {a100: {environment: cuda-study}}
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.7.12
   - pip

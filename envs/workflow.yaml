@@ -1,5 +1,5 @@
 # The workflow's own environment, for `snakemake --sdm conda`. ./reproduce uses workflow.txt directly.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

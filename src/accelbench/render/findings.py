@@ -106,7 +106,7 @@ def _leader(results: Results, suite: str) -> str:
                 margins.append((*min(pairs, key=lambda pair: pair[0]), source))
         if margins:
             found, rival, source = max(margins, key=lambda margin: margin[0])
-            verb = "leads, closest followed by" if found.low > 1 else "is level with"
+            verb = "leads its closest rival," if found.low > 1 else "is level with"
             sentences.append(
                 f"In {curve_name('', 'csr' * (suite == 'spmm'), precision)} {source} {verb} "
                 f"{rival}, at a ratio of {found}."
