@@ -59,6 +59,10 @@ def panels(sources: list[Source]) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
+def _columns(panel: Axes) -> int:
+    return panel.get_subplotspec().get_geometry()[1]  # type: ignore[union-attr]
+
+
 def log_axis(panel: Axes, which: str, base: int = 10) -> None:
     """Call it once the data are drawn."""
     getattr(panel, f"set_{which}scale")("log", base=base)
@@ -71,7 +75,8 @@ def log_axis(panel: Axes, which: str, base: int = 10) -> None:
         axis.set_major_formatter(ticker.FuncFormatter(_plain))
     else:
         steps = (1, 2, 5) if base == 10 and high < 60 * low else (1,)
-        axis.set_major_locator(ticker.LogLocator(base, steps, numticks=6 if which == "x" else 9))
+        most = 9 if which == "y" else 6 if _columns(panel) < 3 else 4
+        axis.set_major_locator(ticker.LogLocator(base, steps, numticks=most))
         axis.set_major_formatter(ticker.FuncFormatter(_binary if base == 2 else _plain))
     axis.set_minor_locator(ticker.NullLocator())
 
@@ -79,7 +84,7 @@ def log_axis(panel: Axes, which: str, base: int = 10) -> None:
 def finish(figure: Figure, x_label: str, y_label: str, keys: dict[str, dict[str, Any]]) -> None:
     """`keys` gives each legend entry's line properties."""
     panels = figure.axes
-    columns = panels[0].get_subplotspec().get_geometry()[1]  # type: ignore[union-attr]
+    columns = _columns(panels[0])
     for index, panel in enumerate(panels):
         panel.set_xlabel(x_label if index >= len(panels) - columns else "")
         panel.set_ylabel("" if index % columns else y_label)
