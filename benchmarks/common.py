@@ -12,10 +12,8 @@ from typing import Any
 from one_sweep import in_new_process
 
 from accelbench import config as configuration
-from accelbench.datasets import layers
 from accelbench.datasets.matrices import Store
-from accelbench.datasets.study import study_matrices
-from accelbench.plan import Planner
+from accelbench.plan import Planner, study_data
 from accelbench.suites import STUDY_SUITES
 from accelbench.worker import ops, stack
 
@@ -42,9 +40,7 @@ class Bench:
         self.scratch = tempfile.TemporaryDirectory(prefix="accelbench-benchmark-")
         self.folder = Path(self.scratch.name)
         config = configuration.from_values({"scale": "paper", "precisions": args.precisions})
-        matrices = {name: [matrix] for name, matrix in study_matrices().items()}
-        networks = layers.collect(list(layers.NETWORKS))[0]
-        self.plan = Planner(config, config.catalogue[args.platform], matrices, networks).plan()
+        self.plan = Planner(config, config.catalogue[args.platform], *study_data()).plan()
 
     def _affordable(self, case: Record) -> bool:
         """On a CPU most of the grid takes seconds a call, which no timer can shorten."""

@@ -9,9 +9,7 @@ from accelbench.analysis import measurements, published
 from accelbench.analysis.claims import Judge
 from accelbench.analysis.evidence import Evidence
 from accelbench.analysis.results import select
-from accelbench.datasets.networks import NETWORKS
-from accelbench.datasets.study import study_matrices
-from accelbench.plan import Planner
+from accelbench.plan import Planner, study_data
 from accelbench.worker import journal, ops
 
 STUDY = ["gc200", "sn10", "mi100", "v100", "a100"]
@@ -19,9 +17,7 @@ STUDY = ["gc200", "sn10", "mi100", "v100", "a100"]
 
 def paper_plan(platform, **values):
     config = configuration.from_values({"scale": "paper", **values})
-    matrices = {name: [matrix] for name, matrix in study_matrices().items()}
-    layers = {name: build() for name, build in NETWORKS.items()}
-    return Planner(config, config.catalogue[platform], matrices, layers).plan()
+    return Planner(config, config.catalogue[platform], *study_data()).plan()
 
 
 @functools.cache

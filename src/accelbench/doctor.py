@@ -8,13 +8,12 @@ from rich.console import Console
 from . import detect, paths
 from .catalogue import Platform, recognised
 from .config import Config
-from .datasets.networks import NETWORKS
 from .datasets.study import study_matrices
 from .errors import Fatal
 from .launch import apptainer, docker
 from .launch.native import Native
 from .launch.recipes import Recipe
-from .plan import Planner
+from .plan import Planner, study_data
 from .tex import TEX_HELP, tex_engine
 from .worker import journal, ops, stack
 from .worker.journal import Record
@@ -48,7 +47,8 @@ def examine(config: Config) -> bool:
         pattern_file(paths.RESOURCES, matrix["pattern"]).exists()
         for matrix in study_matrices().values()
     )
-    say(f"processor  {stack.processor()}, {stack.cores()} cores, {stack.memory() / 1e9:.0f} GB")
+    cores = stack.cores()
+    say(f"processor  {stack.processor()}, {cores} cores, {stack.memory() / 1e9:.0f} GB")
     say(f"devices    {', '.join(device.model for device in found) or 'no accelerator found'}")
     for name, where in engines.items():
         say(f"{name:11}{where or 'not found'}")
@@ -60,7 +60,7 @@ def examine(config: Config) -> bool:
     problems = []
     for platform in config.chosen_platforms():
         plan = _known_plan(config, platform)
-        minutes = max(1, round(sum(_seconds(case, platform) for case in plan["cases"]) / 60))
+        minutes = max(1, round(sum(_seconds(case, platform, cores) for case in plan["cases"]) / 60))
         duration = f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"
         compiling = ", plus compiling each shape" if platform.compile_jobs else ""
         say(
@@ -79,19 +79,16 @@ def examine(config: Config) -> bool:
 
 def _known_plan(config: Config, platform: Platform) -> Record:
     """Without the user's own matrices and models, which would have to be fetched or traced."""
-    matrices = defaultdict(list, {name: [matrix] for name, matrix in study_matrices().items()})
-    layers = defaultdict(list, {name: build() for name, build in NETWORKS.items()})
+    matrices, layers = (defaultdict(list, known) for known in study_data())
     return Planner(config, platform, matrices, layers).plan()
 
 
-def _seconds(case: Record, platform: Platform) -> float:
+def _seconds(case: Record, platform: Platform, cores: int) -> float:
     if case.get("refused"):
         return 0
     op, on_cpu = ops.create(case), platform.backend == "cpu"
-    tflops = platform.peaks.get(
-        case["precision"], CORE_TFLOPS * stack.cores() if on_cpu else DEVICE_TFLOPS
-    )
-    gbs = platform.bandwidth_gbs or (CORE_GBS * stack.cores() if on_cpu else DEVICE_GBS)
+    tflops = platform.peaks.get(case["precision"], CORE_TFLOPS * cores if on_cpu else DEVICE_TFLOPS)
+    gbs = platform.bandwidth_gbs or (CORE_GBS * cores if on_cpu else DEVICE_GBS)
     call = max(op.flops / tflops / 1e12, op.memory / gbs / 1e9)
     return CASE_SECONDS + (CALLS[case["variant"]] * call if call < case["call_seconds"] else 0)
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from .catalogue import Platform
 from .config import Config
+from .datasets.networks import NETWORKS
+from .datasets.study import study_matrices
 from .errors import Fatal
 from .suites import Context, Point, Suite
 from .suites.base import Axes, Shape
@@ -30,6 +32,12 @@ def make_case(suite: str, point: Point, precision: str, variant: str) -> Record:
         "variant": variant,
     }
     return {"key": digest(identity, 16), "case": point.label, **identity}
+
+
+def study_data() -> tuple[dict[str, list[Shape]], dict[str, list[Shape]]]:
+    """The study grid's matrices and layers as a plan takes them, with nothing fetched."""
+    matrices = {name: [matrix] for name, matrix in study_matrices().items()}
+    return matrices, {name: build() for name, build in NETWORKS.items()}
 
 
 def device_axes(suite: Suite, scale: str, platform: Platform) -> Axes:

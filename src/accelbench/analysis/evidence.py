@@ -6,9 +6,7 @@ import pandas as pd
 
 from ..catalogue import STUDY
 from ..config import Config
-from ..datasets.networks import NETWORKS
-from ..datasets.study import study_matrices
-from ..plan import device_axes, grid
+from ..plan import device_axes, grid, study_data
 from ..suites import SUITES, Context
 from . import published
 from .results import Results, Source
@@ -26,9 +24,7 @@ class Evidence:
     def _grid(self, platform: str, suite: str) -> frozenset[str]:
         """The cases that the study ran on a platform."""
         entry = self.config.catalogue[platform]
-        matrices = {name: [matrix] for name, matrix in study_matrices().items()}
-        layers = {name: build() for name, build in NETWORKS.items()}
-        context = Context(platform, entry.backend, "paper", matrices, layers)
+        context = Context(platform, entry.backend, "paper", *study_data())
         axes = device_axes(SUITES[suite], "paper", entry)
         return frozenset(point.label for point, _ in grid(SUITES[suite], axes, context))
 

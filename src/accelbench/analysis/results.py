@@ -112,12 +112,11 @@ class Results:
         return None
 
     def series(self, source: Source) -> list[Record]:
-        """The headers behind a source, each with the dates and suites that it supplies."""
+        """The headers behind a source, each with the dates and number of its cases."""
         return [
             {
                 **self.headers[key],
                 "dates": sorted({date[:10] for date in cases["measured_at"].unique() if date}),
-                "suites": list(cases["suite"].unique()),
                 "cases": len(cases),
             }
             for key, cases in self.of(source).groupby(SERIES)
@@ -140,7 +139,7 @@ def latest_series(
         platform, origin, series, its_run, suite, part = key
         when = headers[key[:4]].get("imported_at") or max(cases["measured_at"])
         local = origin == "local"
-        rank = (local and its_run == run, local and series in current, not part, when)
+        rank = (local and its_run == run, local and series in current, when)
         slot = platform, origin, suite, part
         if slot not in choices or rank > choices[slot][0]:
             choices[slot] = rank, cases.index
