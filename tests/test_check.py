@@ -1,6 +1,7 @@
 """Right results pass in every route, and each planted fault ends as wrong_result."""
 
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -14,7 +15,7 @@ from accelbench.worker import check, ops
 from accelbench.worker import sweep as sweep_module
 from accelbench.worker.devices.cpu import Cpu
 from accelbench.worker.operands import Operands
-from accelbench.worker.ops import Route
+from accelbench.worker.ops import Route, conv_cpu, panels
 from accelbench.worker.outcomes import classify
 from accelbench.worker.precision import PRECISIONS
 
@@ -72,12 +73,41 @@ def test_any_convolution_passes(channels, kernel, stride, padding, dilation, gro
     assert_every_route_passes(conv.point(layer, 2), precision)
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp64"])
-def test_every_sparse_route_passes(folder, precision):
+@given(
+    st.tuples(st.integers(1, 900), st.sampled_from([1, 24, 96, 144]), st.integers(1, 5200)),
+    st.integers(1, 5),
+)
+def test_panels_cover_every_row(sizes, threads):
+    with mock.patch.object(panels, "threads", lambda: threads):
+        assert_every_route_passes(gemm.point(*sizes), "fp64")
+
+
+@given(pairs(5, 40), st.integers(1, 9), st.integers(1, 2), st.booleans(), st.integers(1, 5))
+def test_pieces_cover_every_image(size, batch, stride, depthwise, threads):
+    layer = {"in": 32, "out": 32, "size": size, "groups": 32 if depthwise else 1}
+    layer.update(kernel=[3, 3], stride=[stride, 1], padding=[1, 1], dilation=[1, 1])
+    with (
+        mock.patch.object(panels, "threads", lambda: threads),
+        mock.patch.multiple(conv_cpu, PIECE_BYTES=2**17, TAP_BYTES=2**17),
+    ):
+        assert_every_route_passes(conv.point(layer, batch), "fp64")
+
+
+def test_a_growing_pool_keeps_its_values():
+    pool = Operands("cpu", PRECISIONS["fp16"], Path())
+    sizes = [10, 300_000, 900_000, 2**27 + 600_000, 20]
+    for (view,) in [pool.random([size]) for size in sizes]:
+        for start in (0, (len(view) - 1) // len(pool.period) * len(pool.period)):
+            part = view[start : start + len(pool.period)]
+            assert torch.equal(part, pool.period[: len(part)])
+
+
+@pytest.mark.parametrize(("precision", "routes"), [("fp32", 5), ("fp64", 6)])
+def test_every_sparse_route_passes(folder, precision, routes):
     spmm = {"matrices": "Mycielski/mycielskian6", "widths": 300}
     values = {"suites": "spmm", "variants": "tuned", "precisions": precision, "spmm": spmm}
     (record,) = sweep({**ONE_GEMM, **values})
-    assert [type(time) for time in record["tried"].values()] == [float] * 5
+    assert [type(time) for time in record["tried"].values()] == [float] * routes
 
 
 def zeroed_tile(op, call):

@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 ROW = 256
 PERIOD = ROW * 1021  # the pool repeats; the prime keeps that out of step with any tile
+RESERVED = 2**27  # elements
 VARIANCE = 1 / 3  # of the uniform distribution on (-1, 1)
 
 
@@ -25,6 +26,10 @@ def product(values: Sequence[int]) -> int:
     return total
 
 
+def _whole_periods(count: int) -> int:
+    return math.ceil(count / PERIOD) * PERIOD
+
+
 class Operands:
     def __init__(self, place: str, precision: Precision, data: Path) -> None:
         self.place = place
@@ -32,7 +37,7 @@ class Operands:
         self.data = data
         values = np.random.default_rng(0).uniform(-1, 1, PERIOD)
         self.period = torch.from_numpy(values).to(precision.dtype).to(place)
-        self._pool = self.period
+        self._pool, self._filled = self.period, PERIOD
         self._shared: dict[str, tuple[Any, Any]] = {}
         self.held = 0  # bytes of every pool that a view may still refer to
 
@@ -41,7 +46,7 @@ class Operands:
         starts = [0]
         for shape in shapes:
             starts.append(starts[-1] + math.ceil(product(shape) / ROW) * ROW)
-        if starts[-1] > self._pool.numel():
+        if starts[-1] > self._filled:
             self._grow(starts[-1])
         return [
             self._pool[start : start + product(shape)].view(*shape)
@@ -49,11 +54,16 @@ class Operands:
         ]
 
     def _grow(self, count: int) -> None:
-        # Small pools double; large ones take only what is asked for.
-        count = max(count, min(2 * self._pool.numel(), 2**27))
-        self._pool = self.period
-        self._pool = self.period.repeat(math.ceil(count / PERIOD))
-        self.held += self._pool.numel() * self.precision.size
+        on_host = self.place == "cpu"
+        if count > self._pool.numel():
+            # A host's memory costs nothing until it is written. Elsewhere, small pools double.
+            room = max(count, RESERVED if on_host else min(2 * self._pool.numel(), RESERVED))
+            self._pool, self._filled = self.period, PERIOD
+            self._pool, self._filled = self.period.new_empty(_whole_periods(room)), 0
+        end = _whole_periods(count) if on_host else self._pool.numel()
+        self._pool[self._filled : end].view(-1, PERIOD).copy_(self.period)
+        self.held += (end - self._filled) * self.precision.size
+        self._filled = end
 
     def signs(self, count: int) -> torch.Tensor:
         """Random ±1, the weights of a projection."""
@@ -68,4 +78,4 @@ class Operands:
         return self._shared[slot][1]
 
     def release(self) -> None:
-        self._pool, self.held = self.period, 0
+        self._pool, self._filled, self.held = self.period, PERIOD, 0

@@ -12,7 +12,8 @@ from .. import check
 from ..check import Expected
 from ..lazy import torch
 from ..operands import VARIANCE, Operands, product
-from .base import SETTLE, Call, Operator, Route, bound
+from . import conv_cpu
+from .base import Call, Operator, Route, bound
 
 # Winograd and FFT algorithms lose this many roundoffs more than a direct sum. In FP32 the
 # tolerance still lies ten times below TF32's error.
@@ -61,55 +62,18 @@ class Conv(Operator):
         return bound("conv2d", torch.nn.functional.conv2d, *self.inputs, *self._arguments())
 
     def tuned(self) -> list[Route]:
-        images = self.inputs[0]
-        routes = [self.stock(), Route("conv2d, channels last", self._channels_last)]
-        if images.device.type != "cpu":
+        routes = [self.stock(), Route("conv2d, channels last", self._in_channels_last)]
+        if self.inputs[0].device.type != "cpu":
             return [route._replace(name=f"{route.name}, autotuned") for route in routes]
-        if self.precision.size < 8:
-            routes.append(Route("oneDNN convolution, packed weights", self._packed))
-        if self.precision.name == "fp32":
-            routes.append(Route("oneDNN convolution, blocked layout", self._blocked))
-        pointwise = (self.kernel, self.stride, self.padding) == ([1, 1], [1, 1], [0, 0])
-        if pointwise and self.groups == 1 and self.precision.size < 8:
-            routes.append(Route("oneDNN linear, channels last", self._linear))
-        if self.precision.name == "fp64":  # which oneDNN does not have
-            routes.append(Route("im2col and numpy.matmul", self._numpy, SETTLE))
-        if self.precision.name == "fp64" and self.groups == self.shape["in"] == self.shape["out"]:
-            routes.append(Route("addcmul for each tap, channels last", self._depthwise))
-        return routes
+        return routes + conv_cpu.routes(self)
 
-    def _last(self) -> list[torch.Tensor]:
+    def channels_last(self) -> list[torch.Tensor]:
         return [tensor.contiguous(memory_format=torch.channels_last) for tensor in self.inputs]
 
-    def _geometry(self) -> tuple[Any, ...]:
-        """In oneDNN's order."""
-        return self.padding, self.stride, self.dilation, self.groups
+    def _in_channels_last(self) -> Call:
+        return partial(torch.nn.functional.conv2d, *self.channels_last(), *self._arguments())
 
-    def _channels_last(self) -> Call:
-        return partial(torch.nn.functional.conv2d, *self._last(), *self._arguments())
-
-    def _packed(self) -> Call:
-        images, weights = self._last()
-        library = torch.ops.mkldnn
-        packed = library._reorder_convolution_weight(weights, *self._geometry(), images.shape)
-        convolve = library._convolution_pointwise.default
-        return partial(convolve, images, packed, None, *self._geometry(), "none", [], "")
-
-    def _blocked(self) -> Call:
-        images, weights = (tensor.to_mkldnn() for tensor in self.inputs)
-        packed = torch._C._nn.mkldnn_reorder_conv2d_weight(weights, *self._geometry())
-        return partial(torch.mkldnn_convolution, images, packed, None, *self._geometry())
-
-    def _linear(self) -> Call:
-        pixels = self._last()[0].permute(0, 2, 3, 1)
-        library = torch.ops.mkldnn
-        packed = library._reorder_linear_weight(
-            self.inputs[1].flatten(1), pixels.numel() // self.length
-        )
-        linear = library._linear_pointwise.default
-        return lambda: linear(pixels, packed, None, "none", [], "").permute(0, 3, 1, 2)
-
-    def _padded(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def padded(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Two views of a buffer with a border of zeros: its inside, and its windows.
 
         The windows are indexed by image, channel, kernel row and column, output row and column.
@@ -126,43 +90,6 @@ class Conv(Operator):
             ),
         )
         return buffer[:, :, pad_y : pad_y + height, pad_x : pad_x + width], windows
-
-    def _numpy(self) -> Call:
-        images, weights = (tensor.numpy() for tensor in self.inputs)
-        inside, windows = (view[0].numpy() for view in self._padded(self.inputs[0][:1]))
-        weights = weights.reshape(self.groups, -1, self.length)
-        out = self.empty_output(self.inputs[0]).numpy()
-        by_group = out.reshape(len(out), *weights.shape[:2], -1)
-        pointwise = windows.shape == (len(inside), 1, 1, *inside.shape[1:]) and self.padding == [
-            0,
-            0,
-        ]
-
-        def convolve() -> np.ndarray:
-            for image, target in zip(images, by_group):
-                if not pointwise:
-                    np.copyto(inside, image)
-                columns = (image if pointwise else windows).reshape(self.groups, self.length, -1)
-                np.matmul(weights, columns, out=target)
-            return out
-
-        return convolve
-
-    def _depthwise(self) -> Call:
-        images = self._last()[0]
-        inside, windows = self._padded(images)
-        filters = self.inputs[1].permute(2, 3, 0, 1).contiguous().unsqueeze(-1)
-        first, *taps = [(windows[:, :, y, x], filters[y, x]) for y, x in np.ndindex(*self.kernel)]
-        out = self.empty_output(images).contiguous(memory_format=torch.channels_last)
-
-        def convolve() -> torch.Tensor:
-            inside.copy_(images)
-            torch.mul(*first, out=out)
-            for tap in taps:
-                out.addcmul_(*tap)
-            return out
-
-        return convolve
 
     def observe(self, out: torch.Tensor) -> list[torch.Tensor]:
         signs = self.signs.to(out.device).unsqueeze(0)
@@ -200,7 +127,7 @@ class Conv(Operator):
         filters = (signs @ by_group).view(self.shape["in"], -1).t().contiguous()  # a row a tap
 
         def convolve(part: torch.Tensor) -> torch.Tensor:
-            windows = self._padded(_mix(filters, part))[1].unflatten(1, self.kernel)
+            windows = self.padded(_mix(filters, part))[1].unflatten(1, self.kernel)
             # Each tap's plane, shifted by that tap.
             return windows.diagonal(0, 1, 3).diagonal(0, 1, 2).sum((-2, -1))
 

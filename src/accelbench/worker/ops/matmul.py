@@ -11,6 +11,7 @@ from .. import check
 from ..check import Expected
 from ..lazy import torch
 from ..operands import VARIANCE, Operands, product
+from . import panels
 from .base import SETTLE, Call, Operator, Route, bound
 
 
@@ -62,6 +63,8 @@ class Matmul(Operator):
             routes.append(Route("oneDNN grouped convolution, packed weights", self._grouped))
         if self.numpy_suits(a):
             routes.append(Route("numpy.matmul", self._numpy, SETTLE))
+        if self.numpy_suits(a) and panels.panel_width(self.k, self.n, self.precision.size):
+            routes.append(Route("numpy.matmul, packed panels", self._panels, SETTLE))
         return routes
 
     def _transposed(self) -> Call:
@@ -95,6 +98,19 @@ class Matmul(Operator):
         if not self.paired:  # one large product, not one for each batch entry
             a, out = a.reshape(-1, self.k), out.reshape(-1, self.n)
         return partial(np.matmul, a, b, out=out)
+
+    def _panels(self) -> Call:
+        """The threads share the heads, or else the rows."""
+        a, b = self.inputs
+        out = self.empty_output(a)
+        last = -3 if self.paired else -2
+        left, result = a.flatten(0, last).numpy(), out.flatten(0, last).numpy()
+        packed = panels.pack(b.flatten(0, 1) if self.paired else b)
+        work = [
+            panels.multiply(left[part], packed[part] if self.paired else packed, result[part])
+            for part in panels.shares(len(left))
+        ]
+        return panels.together(work, out)
 
     def observe(self, out: torch.Tensor) -> list[torch.Tensor]:
         out = out.reshape(self.out_shape)

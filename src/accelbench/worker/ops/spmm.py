@@ -18,6 +18,7 @@ from ..outcomes import Unsupported
 from .base import Call, Operator, Route
 
 BLOCK_WIDTH = 128
+NARROW_WIDTH = 16  # at which MKL's FP64 kernel is quickest
 SAMPLED_TERMS = 2**18  # at most, so that the check stays cheap on matrices with long rows
 
 
@@ -145,19 +146,23 @@ class Spmm(Operator):
         reducing = "torch CSR, reduce=sum", self._reducing_csr  # torch's own kernel, not MKL's
         routes = [
             Route("torch CSR", self._stock_csr),
-            Route("torch CSR, int32 indices, out=", self._narrow_csr),
+            Route("torch CSR, int32 indices, out=", partial(self._narrow_csr, self.dense)),
         ]
         on_cpu = self.dense.device.type == "cpu"
         for name, build in (bags, reducing) if on_cpu else (bags,):
             routes.append(Route(name, partial(build, self.dense)))
         if on_cpu and self.width > 2 * BLOCK_WIDTH:
             name, build = reducing if self.precision.name == "fp64" else bags
-            routes.append(Route(f"{name}, in column blocks", partial(self._in_blocks, build)))
+            blocked = partial(self._in_blocks, build, BLOCK_WIDTH)
+            routes.append(Route(f"{name}, in column blocks", blocked))
+        if on_cpu and self.width > NARROW_WIDTH and self.precision.name == "fp64":
+            blocked = partial(self._in_blocks, self._narrow_csr, NARROW_WIDTH)
+            routes.append(Route(f"{routes[1].name}, in column blocks", blocked))
         return routes
 
-    def _narrow_csr(self) -> Call:
-        out = self.dense.new_zeros(self.out_shape)
-        return partial(torch.addmm, out, self._csr(torch.int32), self.dense, beta=0, out=out)
+    def _narrow_csr(self, dense: torch.Tensor) -> Call:
+        out = dense.new_zeros(self.shape["rows"], dense.shape[1])
+        return partial(torch.addmm, out, self._csr(torch.int32), dense, beta=0, out=out)
 
     def _reducing_csr(self, dense: torch.Tensor) -> Call:
         return partial(torch.sparse.mm, self._csr(torch.int32), dense, "sum")
@@ -172,9 +177,9 @@ class Spmm(Operator):
         )
         return lambda: bags()[0]
 
-    def _in_blocks(self, build: Callable[[torch.Tensor], Call]) -> Call:
+    def _in_blocks(self, build: Callable[[torch.Tensor], Call], width: int) -> Call:
         """Operand and result are laid out in blocks of columns, which stay in the cache."""
-        calls = [build(block.contiguous()) for block in self.dense.split(BLOCK_WIDTH, 1)]
+        calls = [build(block.contiguous()) for block in self.dense.split(width, 1)]
         return lambda: [call() for call in calls]
 
     def as_tensor(self, out: Any) -> torch.Tensor:
