@@ -29,7 +29,7 @@ external: []        # other people's benchmark programs
 
 timing:             # a change here starts a new series
   interval: 0.03        # sample until the median's 95% interval is within this share...
-  budget_seconds: 0.01  # ...or a case has run this long; never fewer than three visits
+  budget_seconds: 0.015 # ...or a case has run this long; never fewer than three visits
   cache: auto           # warm | cold | auto (cold for memory-bound operators on GPUs)
 
 limits:             # raising one retries the cases that it stopped

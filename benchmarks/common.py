@@ -5,6 +5,7 @@ import math
 import random
 import statistics
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -51,17 +52,14 @@ class Bench:
         return op.flops <= flops * scale and op.memory <= 1e9 * scale
 
     def draw(self, wanted: Callable[[Record], bool] = bool) -> list[Record]:
-        """The same number from each suite, uniformly among its affordable cases."""
+        """The same number for each suite and precision, uniformly among the affordable cases."""
         generator, kept = random.Random(self.args.seed), set()
-        for suite in STUDY_SUITES:
-            keys = [
-                case["key"]
-                for case in self.plan["cases"]
-                if case["suite"] == suite and wanted(case) and self._affordable(case)
-            ]
-            kept.update(
-                generator.sample(keys, min(len(keys), self.args.cases // len(STUDY_SUITES)))
-            )
+        strata = defaultdict(list)
+        for case in self.plan["cases"]:
+            if case["suite"] in STUDY_SUITES and wanted(case) and self._affordable(case):
+                strata[case["suite"], case["precision"]].append(case["key"])
+        for keys in strata.values():
+            kept.update(generator.sample(keys, min(len(keys), self.args.cases // len(strata))))
         cases = [case for case in self.plan["cases"] if case["key"] in kept]
         names = [case["shape"]["name"] for case in cases if case["suite"] == "spmm"]
         Store(self.folder, self.args.mirror).collect(names, None)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from statistics import median
@@ -35,21 +36,26 @@ def against_stock(bench: Bench) -> None:
     def gain(stock: Record, best: Record) -> float:
         return median(run[stock["key"]]["time_s"] / run[best["key"]]["time_s"] for run in runs)
 
-    print(f"\nTuned over stock, {len(pairs)} cases: {', '.join(bench.args.precisions)}, all")
+    precisions = bench.args.precisions
+    columns = {name: [name] for name in precisions}
+    columns |= {"fp32+64": ["fp32", "fp64"], "all": precisions}
+    gains = defaultdict(list)
+    for pair in pairs:
+        gains[pair[0]["suite"], pair[0]["precision"]].append(gain(*pair))
+    # Each precision weighs the same, as in the grid, however few of its cases are affordable.
     rows = {
         suite: [
-            geomean(
-                gain(*pair)
-                for pair in pairs
-                if pair[0]["suite"] == suite and pair[0]["precision"] in kept
-            )
-            for kept in (*([name] for name in bench.args.precisions), bench.args.precisions)
+            geomean(geomean(gains[suite, name]) for name in kept if gains[suite, name])
+            for kept in columns.values()
         ]
         for suite in STUDY_SUITES
     }
     rows["geometric mean"] = [
         geomean(filter(math.isfinite, column)) for column in zip(*rows.values())
     ]
+    print(
+        f"\nTuned over stock, {len(pairs)} cases\n{'':18}" + "".join(map("{:>8}".format, columns))
+    )
     for name, values in rows.items():
         print(f"  {name:16}" + "".join(f"{value:7.2f}×" for value in values))
     slower = [

@@ -3,6 +3,8 @@
 import errno
 import json
 import os
+import platform
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from accelbench.worker import journal
 from accelbench.worker.devices.cpu import Cpu
 from accelbench.worker.ops.external import figure
 from accelbench.worker.outcomes import Fatal
+from accelbench.worker.supervisor import environment
 
 
 def statuses(found):
@@ -92,6 +95,14 @@ def test_host_link_cases_with_the_cpu_as_the_device(folder, monkeypatch):
     }
     assert found["h2d_pageable"] == found["d2h_pageable"] == ("ok", 4000)
     assert [found[kind][0] for kind in ("offload", "host", "push")] == ["ok", "ok", "unsupported"]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the settings are glibc's")
+def test_a_result_takes_the_place_of_the_one_before():
+    """Else each call would pay for page faults."""
+    code = "import torch; x = torch.ones(2**24); print(*(x.relu().data_ptr() for _ in range(12)))"
+    places = subprocess.check_output([sys.executable, "-c", code], env=environment(2)).split()
+    assert len(set(places[1:])) == 1
 
 
 def test_a_precision_that_the_device_lacks(folder):

@@ -55,6 +55,7 @@ def fake(folder, monkeypatch):
 
         class Fake(base):
             place = "cpu"
+            shares_cores = False
             clock = staticmethod(lambda: machine.now)
             flush = staticmethod(machine.flush)
             synchronize = staticmethod(machine.wait)
@@ -143,6 +144,20 @@ def test_times_are_per_call(most):
 def test_a_slow_start_is_outlasted(fake, seconds):
     (record,) = sweep(ONE, fake(Machine(lambda now, _: seconds * (1.3 if now < 0.15 else 1))))
     assert record["time_s"] == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize("seconds", [2e-4, 7e-4])
+def test_a_cache_that_other_cases_emptied_is_filled_again(fake, seconds):
+    streak = []
+
+    def kernel(now, op):
+        streak[:] = [*(earlier for earlier in streak if earlier is op), op]
+        return seconds * (1 + 0.5 ** len(streak))
+
+    found = sweep(
+        {**ONE, "gemm": {"sizes": [[1, 1, k] for k in range(1, 40)]}}, fake(Machine(kernel))
+    )
+    assert [record["time_s"] for record in found] == pytest.approx([seconds] * 39, rel=0.01)
 
 
 def test_a_long_call_runs_three_times(fake):

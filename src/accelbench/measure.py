@@ -23,6 +23,7 @@ from .terminal import console
 from .worker import stack
 from .worker.job import Job
 from .worker.journal import Record, digest
+from .worker.outcomes import postponed_notice
 
 EVENT = "accelbench {"
 PLAIN_PROGRESS_SECONDS = 15
@@ -77,6 +78,8 @@ def measure(platform: Platform, environment: Receipt, job: Job, log: TextIO) -> 
     if statuses and "ok" not in statuses and (FAILURES & statuses.keys() or job.shards == 1):
         counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
         receipt["error"] = f"no case succeeded ({counts}): {end['commonest_failure']}"
+    if end["postponed"]:
+        console.print(f"{platform.name}: {postponed_notice(end['postponed'])}")
     if end["reused"]:
         console.print(reuse_notice(platform.name, end["reused"], end["reused_dates"]))
     return {**receipt, **end, **receipts.watching(map(Path, end["files"]))}
@@ -114,8 +117,11 @@ def _follow(launcher: Launcher, job: Job, log: TextIO, show: Show) -> Record:
         for line in output:
             if line.startswith(EVENT):
                 event = json.loads(line[len(EVENT) - 1 :])
-                if event.pop("event") == "end":
+                kind = event.pop("event")
+                if kind == "end":
                     end = event
+                elif kind == "notice":
+                    console.print(event["text"])
                 else:
                     show(event)
             elif line.strip():

@@ -80,7 +80,7 @@ class Session:
                     self.standing[path] = receipt
 
     def _still_measured(self, receipt: Receipt) -> bool:
-        retry = set(self.config.retry) & receipt["statuses"].keys()
+        retry = set(self.config.retry) & receipt["statuses"].keys() or receipt.get("postponed")
         return not retry and receipt.get("hardware", hardware()) == hardware()
 
     def _say_what_was_reused(self) -> None:

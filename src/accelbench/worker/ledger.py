@@ -13,6 +13,7 @@ from . import journal, stack
 from .devices import Device
 from .job import Job
 from .journal import RECORD_FIELDS, Record
+from .outcomes import postponed_notice
 from .timing import METHOD
 
 PROGRESS_SECONDS = 5.0  # between lines of text
@@ -100,7 +101,7 @@ class Ledger:
     def _due_again(self, case: Record, record: Record) -> bool:
         now = self._limits(case, record["status"])
         raised = any(new > 1.01 * old for new, old in zip(now, record.get("limits", [])))
-        return raised or record["status"] in self.plan["retry"]
+        return raised or record["status"] in self.plan["retry"] or "postponed" in record
 
     def write(self, results: list[tuple[Record, Record]]) -> list[Record]:
         """Journal each case with the facts found for it."""
@@ -132,7 +133,15 @@ class Ledger:
             estimate = f", about {left / 60:.1f} min left" if left else ""
             print(f"{done} of {total} cases done{estimate}", flush=True)
 
+    def report_waiting(self) -> None:
+        text = "Other programs are using the cores. Waiting for them."
+        if self.job.events:
+            _emit(event="notice", text=text)
+        else:
+            print(text, flush=True)
+
     def report_end(self) -> None:
+        postponed = sum("postponed" in record for record in self.done.values())
         statuses = Counter(record["status"] for record in self.done.values())
         reasons = Counter(record.get("reason", "") for record in self.done.values())
         if self.job.events:
@@ -140,6 +149,7 @@ class Ledger:
                 event="end",
                 series=self.header["series"],
                 statuses=statuses,
+                postponed=postponed,
                 commonest_failure=max(reasons, key=reasons.__getitem__, default=""),
                 reused=len(self.reused),
                 reused_dates=sorted(set(self.reused)),
@@ -151,6 +161,8 @@ class Ledger:
             print(f"{len(self.done)} of {len(self.cases)} cases done: {counts or 'none'}.")
             if len(self.done) < len(self.cases):
                 print("The time limit was reached. The same command resumes.")
+            if postponed:
+                print(postponed_notice(postponed))
 
 
 def _emit(**event: Any) -> None:

@@ -31,8 +31,20 @@ class TooSlow(CaseFailure):
     status = "too_slow"
 
 
+class Busy(TooSlow):
+    def __init__(self) -> None:
+        super().__init__("other programs kept the cores busy; the next run measures it")
+
+
 class WrongResult(CaseFailure):
     status = "wrong_result"
+
+
+def postponed_notice(count: int) -> str:
+    return (
+        f"Other programs kept the cores busy, so there is no time for {count} of the cases. "
+        "The same command measures them, once those programs have ended."
+    )
 
 
 # Libraries raise a plain RuntimeError for most of these, so the text has to decide.

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field, replace
-from typing import Any, Callable
+from typing import Any, Callable, TypeVar
 
 from . import check
+from .contention import Guard
 from .devices import Device
 from .journal import Record
 from .operands import Operands
 from .ops import Call, Operator, Route
-from .outcomes import TooSlow, classify
+from .outcomes import Busy, TooSlow, classify
 from .predict import too_slow
 from .timing import LONG_CALL, Trial
+
+T = TypeVar("T")
 
 WORTH_SWITCHING = 0.97  # a route must beat the first one by more than noise to replace it
 HOPELESS = 1.5  # a route this much slower than the best gets no second look
@@ -49,13 +52,20 @@ class Prepared:
 
 class Preparer:
     def __init__(
-        self, device: Device, case: Record, op: Operator, cold: bool, beat: Callable[[], None]
+        self,
+        device: Device,
+        case: Record,
+        op: Operator,
+        cold: bool,
+        beat: Callable[[], None],
+        guard: Guard | None = None,
     ) -> None:
         self.device = device
         self.case = case
         self.op = op
         self.cold = cold
         self.beat = beat
+        self.guard = guard
         self.expected: list[check.Expected] = []
 
     def prepare(self, operands: Operands) -> Prepared:
@@ -72,7 +82,9 @@ class Preparer:
         limit = self.case["call_seconds"]
         if trial.first > limit:
             # The first call may have paid for loading a library.
-            seconds = trial.first if trial.first > limit + 10 else trial.stopwatch.block(1)
+            seconds = trial.first
+            if seconds <= limit + 10:
+                seconds = self.undisturbed(lambda: trial.stopwatch.block(1))
             if seconds > limit:
                 raise SlowCall(seconds, limit)
         facts.update(
@@ -84,17 +96,24 @@ class Preparer:
         )
         return Prepared(self.case, self.op, winner.call, trial, facts)
 
+    def undisturbed(self, measure: Callable[[], T]) -> T:
+        return self.guard.undisturbed(measure, self.beat) if self.guard else measure()
+
+    def _once(self, call: Call) -> tuple[Any, float]:
+        self.beat()
+        self.op.before_block(1)
+        start = time.perf_counter()
+        out = call()
+        self.device.synchronize()
+        return out, time.perf_counter() - start
+
     def _checked(self, route: Route) -> Candidate:
         self.beat()
         start = time.perf_counter()
         call = route.build()
         self.device.synchronize()
         prepare_s = time.perf_counter() - start
-        self.op.before_block(1)
-        built = time.perf_counter()
-        out: Any = call()
-        self.device.synchronize()
-        first = time.perf_counter() - built
+        out, first = self.undisturbed(lambda: self._once(call))
         observed = self.device.observe(self.op, out)
         del out
         self.expected = self.expected or self.op.expect()
@@ -110,7 +129,8 @@ class Preparer:
             return stopwatch.block(repeats)
 
         first_counts = first_counts and stopwatch.host_clock
-        return Trial(replace(stopwatch, block=block), first, first_counts, candidate.route.settle)
+        watched = replace(stopwatch, block=block, undisturbed=self.undisturbed)
+        return Trial(watched, first, first_counts, candidate.route.settle)
 
     def _race(self, routes: list[Route]) -> tuple[Candidate, Record]:
         """The quickest route that passes the check, and what became of each."""
@@ -126,7 +146,7 @@ class Preparer:
             except Exception as error:
                 tried[route.name] = classify(error)[0]
                 failure = failure or error.with_traceback(None)
-                if not self.device.healthy():
+                if isinstance(error, Busy) or not self.device.healthy():
                     raise
                 continue
             tried[route.name] = candidate.best

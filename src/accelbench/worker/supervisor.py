@@ -20,8 +20,17 @@ from .outcomes import Fatal, Restart
 from .stack import system_file
 
 # Freed memory stays in the heap, as it does in a GPU's allocator, so no call pays for page faults.
-ALLOCATOR = (
-    "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0xffffffffffff:glibc.malloc.hugetlb=1"
+ALLOCATOR = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in (
+        "mmap_max=0",
+        "trim_threshold=0xffffffffffff",
+        "hugetlb=1",
+        # Aligning a tensor leaves scraps beside it. Cached, they keep its place from being reused,
+        # and the next seven results would each take new memory.
+        "tcache_count=0",
+        "mxfast=0",
+    )
 )
 # These would turn FP32 into something less, or move work to the CPU.
 FORBIDDEN = (

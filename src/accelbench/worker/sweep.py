@@ -9,22 +9,24 @@ import statistics
 import time
 import warnings
 from collections import deque
+from functools import partial
 from pathlib import Path
 
 from . import devices, energy, ops
+from .contention import Guard, Host
 from .devices import Device
 from .job import Job
 from .journal import Record
 from .lazy import torch
 from .ledger import Ledger, make_header
 from .operands import Operands
-from .outcomes import Fatal, Restart, classify
+from .outcomes import Busy, Fatal, Restart, classify
 from .predict import Predictor
 from .prepare import Prepared, Preparer, SlowCall
 from .supervisor import STARTUP_SECONDS, Pulse
 from .timing import MAX_VISITS
 
-GROUP_SECONDS = 2.0  # of first visits, so that a case's visits lie about this far apart
+GROUP_SECONDS = 4.0  # of first visits, so that a case's visits lie about this far apart
 LAST_GROUP_SECONDS = 0.5  # a short last group gets more rounds instead
 RECENT_CASES = 100  # whose spread stands for the host's
 THROTTLED_BELOW = 0.75  # of the device's top clock
@@ -66,6 +68,12 @@ def compile_ahead(plan: Record, job: Job, device: Device) -> None:
             print(f"{case['case']}: {classify(error)[1]}", flush=True)
 
 
+def _particulars(error: Exception) -> Record:
+    if isinstance(error, SlowCall):
+        return {"observed_s": error.seconds}
+    return {"postponed": True} if isinstance(error, Busy) else {}
+
+
 class Sweep:
     def __init__(self, plan: Record, job: Job, device: Device) -> None:
         if not re.search(plan["match"], device.model(), re.IGNORECASE):
@@ -78,6 +86,10 @@ class Sweep:
         self.ledger = Ledger(plan, job, make_header(plan, job, device), self.memory_limit)
         self.predictor = Predictor(self.memory_limit, device.footprint)
         self.pulse = Pulse(job.pulse)
+        self.guard: Guard | None = None
+        host = Host()
+        if device.shares_cores and host.keeps_count:
+            self.guard = Guard(host, job.threads, self.ledger.report_waiting)
         self.operands: Operands | None = None
         self.group: list[Prepared] = []
         self.deviations: deque[float] = deque(maxlen=RECENT_CASES)
@@ -123,10 +135,14 @@ class Sweep:
     def _make_room(self, case: Record, op: ops.Operator) -> None:
         setting = case["precision"], case["variant"] if self.device.isolates_variants else ""
         if setting != self.setting:
-            self._finish_group(LAST_GROUP_SECONDS)
-            self.operands = None
-            self.device.release()
-            self.device.enter(*setting)
+            if self.group and self.operands and self.device.mixes_precisions:
+                self.group_bytes += self.operands.held
+                self.operands = None
+            else:
+                self._finish_group(LAST_GROUP_SECONDS)
+                self.operands = None
+                self.device.release()
+                self.device.enter(*setting)
             self.setting = setting
         needed = self.device.footprint(op)
         if op.alone or self.group_bytes + 3 * needed > self.memory_limit / 2:
@@ -149,12 +165,12 @@ class Sweep:
             return True
         except Exception as error:
             status, reason = classify(error)
-            observed = {"observed_s": error.seconds} if isinstance(error, SlowCall) else {}
+            more = _particulars(error)
         op.unload()
         if status == "out_of_memory" and not last and not self.device.one_at_a_time:
             self._release()
             return False
-        self._fail(case, op, status, reason, **observed)
+        self._fail(case, op, status, reason, **more)
         self._check_device()
         return True
 
@@ -174,11 +190,14 @@ class Sweep:
         cold = cold and not self.device.one_at_a_time  # a compiled program has no cache to flush
         if self.operands is None:  # here, since a device may refuse the precision
             self.operands = Operands(self.device.place, op.precision, Path(self.job.data))
-        entry = Preparer(self.device, case, op, cold, beat).prepare(self.operands)
+        guard = None if op.starts_processes else self.guard
+        preparer = Preparer(self.device, case, op, cold, beat, guard)
+        entry = preparer.prepare(self.operands)
         self._visit(entry)
         if case["suite"] == "energy":
             beat()
-            entry.facts.update(energy.measure(self.device, entry.call, entry.trial.median()))
+            measure = partial(energy.measure, self.device, entry.call, entry.trial.median())
+            entry.facts.update(preparer.undisturbed(measure))
         self.group.append(entry)
         # A tuned route holds converted operands and its output; a stock one, views of the pool.
         self.group_bytes += op.memory if case["variant"] == "tuned" else op.held
@@ -215,7 +234,7 @@ class Sweep:
                 del entry.trial.visits[0], entry.states[0]
         except Exception as error:
             self.group.remove(entry)
-            self._fail(entry.case, entry.op, *classify(error))
+            self._fail(entry.case, entry.op, *classify(error), **_particulars(error))
             self._check_device()
 
     def _facts(self, entry: Prepared, drift: float) -> Record:
@@ -230,6 +249,8 @@ class Sweep:
         facts = {"status": "ok", "flops": op.flops, "bytes": op.bytes, **entry.facts}
         facts.update(time_s=median, time_low_s=low, time_high_s=high)
         facts.update(repeats=trial.repeats, samples=trial.visits, sampling_s=trial.spent)
+        if trial.retaken:
+            facts["retaken"] = trial.retaken
         clocks = [state["clock_mhz"] for state in entry.states if "clock_mhz" in state]
         if clocks:
             facts["clock_mhz"] = clocks

@@ -6,26 +6,30 @@ host's state of that moment, so the interval comes from the spread between visit
 
 from __future__ import annotations
 
+import itertools
 import math
 import statistics
+import time
 from dataclasses import dataclass, field
 from typing import Callable, NamedTuple
 
-METHOD = 1  # part of a series' identity: raise it with any change that can move a time
+METHOD = 2  # part of a series' identity: raise it with any change that can move a time
 
 MIN_VISITS = 3
 OUTVOTING_VISITS = 5
 MAX_VISITS = 30
-VISIT_SECONDS = 0.0005
+VISIT_SECONDS = 0.0004
 MAX_VISIT_SAMPLES = 5
 # A cache takes several calls to settle on a new working set: so many blocks, or this long.
-WARM_UP_BLOCKS, WARM_UP_SECONDS = 10, 0.002
+WARM_UP_BLOCKS, WARM_UP_SECONDS = 10, 0.007
 STEADY = 0.03  # after that, a block this much quicker than the one before prolongs the warm-up
 LONGEST_WARM_UP = 0.02
+COLD = 0.1  # a first block this much slower than the known time is never a sample
 AGREEING = 0.05
 DRIFTING = 0.2
-LONG_CALL = 0.02  # beyond this, what other cases left in the caches no longer shows
-FIRST_CALL_COUNTS = 0.1  # beyond this, the checked call is a sample if later ones agree with it
+# Beyond this, what other cases left in the caches no longer shows, and the checked call is a sample
+# if later ones agree with it.
+LONG_CALL = 0.02
 
 # Student's t for 95%, by degrees of freedom from 1.
 _T95 = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13)
@@ -47,6 +51,10 @@ class Stopwatch:
     host_clock: bool = False  # whether a block times what the host's clock would
     caches_warm_up: bool = False  # a CPU's do, slowly, unless each block flushes them
     flags: set[str] = field(default_factory=set)  # what the times should be labelled with
+    # Takes a visit's samples, and takes them again if other programs were in the way.
+    undisturbed: Callable[[Callable[[], list[float]]], list[float]] = field(
+        default=lambda take: take()
+    )
 
 
 class Trial:
@@ -57,10 +65,11 @@ class Trial:
     ) -> None:
         self.stopwatch = stopwatch
         self.first = first
-        self.first_counts = first_counts and first >= FIRST_CALL_COUNTS
-        self.settle = settle  # seconds to run before anything counts
+        self.first_counts = first_counts and first >= LONG_CALL
+        self.settle = settle  # seconds to leave the cores alone before a visit
         self.repeats = 1
         self.visits: list[list[float]] = []
+        self.retaken = 0
         self.spent = 0.0
 
     def _sample(self) -> float:
@@ -75,35 +84,40 @@ class Trial:
             per_call = self._sample()
         return per_call
 
-    def _warm_up(self) -> list[float]:
-        """Run blocks until they stop getting quicker. Returns those that showed it."""
+    def _warm_up(self) -> float:
+        """Run blocks until one is as quick as earlier visits, or they stop getting quicker."""
         start = self.spent
-        previous = self._sample()
+        latest = self._sample()
         known = self.median() if self.visits else self.first
-        if min(previous, known) >= LONG_CALL and previous > known * (1 - DRIFTING):
-            return [previous]
-        if not self.visits:
-            previous = self._calibrate(previous)
-        elif WARM_UP_SECONDS < previous < known * (1 + STEADY) and not self.settle:
-            return [previous]  # as quick as it was when warm
-        for _ in range(WARM_UP_BLOCKS * self.stopwatch.caches_warm_up):
-            if self.spent - start < WARM_UP_SECONDS:
-                previous = self._sample()
-        while self.spent - start < self.settle:
-            previous = self._sample()
-        while True:
-            current = self._sample()
-            if current >= previous:
-                return [previous, current]
-            if current > previous * (1 - STEADY) or self.spent - start > LONGEST_WARM_UP:
-                return [current]
-            previous = current
+        if min(latest, known) >= LONG_CALL and latest > known * (1 - DRIFTING):
+            return latest
+        if self.visits:
+            warm, previous = known, math.inf if latest > known * (1 + COLD) else latest
+        else:
+            latest = self._calibrate(latest)
+            warm, previous = 0.0, known * (1 - COLD)
+        least = WARM_UP_BLOCKS if self.stopwatch.caches_warm_up else 1
+        for blocks in itertools.count(1):
+            spent = self.spent - start
+            filling = blocks <= least and spent < WARM_UP_SECONDS
+            falling = latest < previous * (1 - STEADY) and spent < LONGEST_WARM_UP
+            if latest <= warm or not (filling or falling):
+                break
+            previous, latest = latest, self._sample()
+        return latest
 
-    def visit(self) -> None:
-        samples = self._warm_up()
+    def _take(self) -> list[float]:
+        self.retaken += 1
+        samples = [self._warm_up()]
         while sum(samples) * self.repeats < VISIT_SECONDS and len(samples) < MAX_VISIT_SAMPLES:
             samples.append(self._sample())
-        self.visits.append(samples)
+        return samples
+
+    def visit(self) -> None:
+        if self.settle:
+            time.sleep(self.settle)
+        self.visits.append(self.stopwatch.undisturbed(self._take))
+        self.retaken -= 1  # the last take is the one kept
         one_short = len(self.visits) == MIN_VISITS - 1
         if one_short and self.first_counts and abs(self.first / self.median() - 1) < AGREEING:
             self.visits.insert(0, [self.first])

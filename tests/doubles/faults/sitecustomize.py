@@ -21,6 +21,10 @@ if "sweep" in sys.orig_argv:
         elif fault == "lose the device":
             torch.Tensor.sum = torch.Tensor.__matmul__ = lost
             lost()
+        elif fault == "busy":
+            raise next(
+                module.Busy for name, module in sys.modules.items() if name.endswith(".outcomes")
+            )
         elif fault:
             os.kill(os.getpid(), getattr(signal, fault))
         return matmul(a, b)

@@ -25,6 +25,8 @@ class Device:
     cold_streams = True  # whether memory-bound operators are timed cold by default
     one_at_a_time = False  # it holds one compiled program, so cases cannot take turns
     isolates_variants = False  # tuning leaves state behind, so each variant needs a process
+    mixes_precisions = False  # no switch is set for one, so cases of several can take turns
+    shares_cores = False  # with the host's other programs
     compile_seconds = 0.0  # how long building a route may take
     operations_per_call = 1
     clock: Callable[[], float] = staticmethod(time.perf_counter)

@@ -16,6 +16,8 @@ from .base import Device
 class Cpu(Device):
     usable = 0.6  # the system and the user's other programs live here too
     cold_streams = False
+    mixes_precisions = True
+    shares_cores = True
 
     def model(self) -> str:
         return stack.processor()

@@ -84,6 +84,7 @@ _ranks = functools.lru_cache(maxsize=None)(Ranks)
 class Allreduce(Stream):
     streams = False
     end_to_end = True
+    starts_processes = True
     max_repeats = 16  # the sums grow with each call, and must stay finite
 
     def count(self) -> None:

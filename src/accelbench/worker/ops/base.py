@@ -42,6 +42,7 @@ class Operator:
     bounded_by_peak = False  # no algorithm does it in fewer FLOPs than counted
     graphable = False  # can be captured in a CUDA graph
     alone = False  # cannot take turns with other cases
+    starts_processes = False  # whose load would look like that of other programs
     max_repeats = 10_000
     patience = 0.0  # seconds on top of limits.hang_seconds
 
