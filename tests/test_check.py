@@ -33,7 +33,9 @@ def assert_every_route_passes(point, precision):
     op = ops.create(make_case("any", point, precision, "tuned"))
     op.load(POOLS[precision])
     expected = op.expect()
-    for route in op.tuned():
+    with mock.patch.object(panels, "has_small_kernels", lambda: True):
+        routes = op.tuned()
+    for route in routes:
         try:
             out = route.build()()
         except RuntimeError as error:

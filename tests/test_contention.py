@@ -11,7 +11,9 @@ from accelbench.worker import contention, stack
 from accelbench.worker.contention import Guard, Host, Usage
 from accelbench.worker.outcomes import Busy
 
-on_linux = pytest.mark.skipif(not Host().keeps_count, reason="the kernel counts no waiting")
+on_linux = pytest.mark.skipif(
+    not Host().keeps_count or len(Host().cpus) < 2, reason="needs Linux's counts and two cores"
+)
 
 
 class Shared:
@@ -69,18 +71,17 @@ def test_a_blip_costs_one_more_call_and_no_pause():
     assert (host.time(0.001), host.calls, host.now) == (0.001, 2, pytest.approx(0.007))
 
 
-def test_load_that_starts_in_a_long_sweep_is_soon_noticed():
+def test_load_that_starts_in_a_long_sweep_is_noticed_at_once():
     host = Shared(lambda now: 100 < now < 110)
-    times = [host.time(0.01) for _ in range(11_000)]
-    assert sum(time for time in times if time != 0.01) < 0.15
+    assert {host.time(0.01) for _ in range(11_000)} == {0.01}
 
 
 def test_endless_load_is_waited_for_once_and_patience_returns_after_it():
-    host = Shared(lambda now: now < 40 or 60 < now < 80)
+    host = Shared(lambda now: now < 45 or 60 < now < 80)
     for _ in range(50):
         with pytest.raises(Busy):
             host.time(0.001)
-    assert contention.PATIENCE < host.now < contention.PATIENCE + 2
+    assert contention.PATIENCE < host.now < contention.PATIENCE + 6
     host.sleep(10)
     while host.now < 85:
         assert host.time(0.5) == 0.5
@@ -89,7 +90,8 @@ def test_endless_load_is_waited_for_once_and_patience_returns_after_it():
 @pytest.mark.parametrize(("cores", "loaded"), [(2, False), (16, True)])
 def test_threads_in_each_others_way_are_the_calls_own_cost(cores, loaded):
     host = Shared(lambda now: loaded, cores, own_waiting=0.5)
-    assert (host.time(0.01), host.time(1.0), host.calls) == (0.01, 1.0, 3)
+    assert (host.time(0.01), host.time(1.0)) == (0.01, 1.0)
+    assert host.now < 2.2
 
 
 @contextlib.contextmanager

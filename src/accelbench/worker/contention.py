@@ -7,6 +7,8 @@ hundred times too slow. Linux counts how long each thread has stood in line for 
 from __future__ import annotations
 
 import contextlib
+import itertools
+import math
 import os
 import time
 from typing import Callable, NamedTuple, TypeVar
@@ -19,10 +21,10 @@ T = TypeVar("T")
 # The threads' waits together may be this share of a measurement: for each thread, and at most.
 WAIT_PER_THREAD, WAIT_AT_MOST = 0.05, 0.4
 MISSING_CORES = 0.2  # other programs may take this much of what the threads need
-WINDOW = 0.25  # seconds over which load is judged, since /proc/stat counts in hundredths
-BRIEF = 0.1  # a measurement this short is cheaper to repeat than to explain
+WINDOW = 0.1  # seconds over which load is judged, since /proc/stat counts in hundredths
 PATIENCE = 30.0  # seconds of waiting for other programs
-ATTEMPTS = 8
+ANNOUNCED_AFTER = 2.0
+PAUSES = 8  # for one measurement, under load that comes and goes
 
 
 class Usage(NamedTuple):
@@ -59,49 +61,51 @@ class Guard:
     def __init__(self, host: Host, threads: int, announce: Callable[[], None]) -> None:
         self.host = host
         self.announce = announce
-        self.needed = min(threads, len(host.cpus)) - MISSING_CORES
+        self.needed = threads - MISSING_CORES
         self.tolerated = min(WAIT_PER_THREAD * threads, WAIT_AT_MOST)
-        self.earlier = self.later = host.usage()
-        self.patience = PATIENCE  # what is left of it, until the cores are next seen free
+        self.window = WINDOW * math.sqrt(max(1, len(host.cpus) / 8))  # each count is rounded
+        self.since = host.usage()
+        self.paused = 0.0  # seconds since the cores were last seen free
 
     def undisturbed(self, measure: Callable[[], T], beat: Callable[[], None]) -> T:
         """Repeat `measure` until it has had the cores to itself. Raises Busy if it never has."""
-        for attempt in range(ATTEMPTS):
-            if self.host.clock() - self.later.at >= WINDOW:
-                self._close_window()
-            waited, start = self.host.waited(), self.host.clock()
-            result = measure()
-            seconds = self.host.clock() - start
-            if self.host.waited() - waited <= self.tolerated * seconds:
-                return result
-            if attempt or seconds > BRIEF:
-                since = self.earlier if seconds < WINDOW else self.later
-                if not self._crowded(since, self.host.usage()):
-                    return result  # the call's own threads were in each other's way
-                self._wait(beat)
+        if self.paused and self._window_is_over():
+            self._cores_were_free()
+        for _ in range(PAUSES):
+            for attempt in itertools.count():
+                waited, start = self.host.waited(), self.host.clock()
+                result = measure()
+                if self.host.waited() - waited <= self.tolerated * (self.host.clock() - start):
+                    return result
+                if not attempt:
+                    self.since = self.host.usage()
+                elif self._window_is_over():
+                    break
+                del result
+            if self._cores_were_free():
+                return result  # the call's own threads are in each other's way
             del result
+            self._pause(beat)
         raise Busy
 
-    def _crowded(self, start: Usage, end: Usage) -> bool:
-        return end.available - start.available < self.needed * (end.at - start.at)
+    def _window_is_over(self) -> bool:
+        return self.host.clock() - self.since.at >= self.window
 
-    def _close_window(self) -> bool:
-        """Whether the cores were free during it."""
-        self.earlier, self.later = self.later, self.host.usage()
-        if self._crowded(self.earlier, self.later):
-            return False
-        self.patience = PATIENCE
-        return True
+    def _cores_were_free(self) -> bool:
+        """Judges the window, and starts the next."""
+        start, self.since = self.since, self.host.usage()
+        free = self.since.available - start.available >= self.needed * (self.since.at - start.at)
+        if free:
+            self.paused = 0.0
+        return free
 
-    def _wait(self, beat: Callable[[], None]) -> None:
-        if self.patience > 0:
-            self.later = self.host.usage()
-        while self.patience > 0:
+    def _pause(self, beat: Callable[[], None]) -> None:
+        while self.paused < PATIENCE:
             beat()
-            self.host.sleep(WINDOW)
-            if self._close_window():
+            self.host.sleep(self.window)
+            if self._cores_were_free():
                 return
-            if self.patience == PATIENCE - 4 * WINDOW:
+            if self.paused < ANNOUNCED_AFTER <= self.paused + self.window:
                 self.announce()
-            self.patience -= WINDOW
+            self.paused += self.window
         raise Busy

@@ -88,7 +88,7 @@ class Sweep:
         self.pulse = Pulse(job.pulse)
         self.guard: Guard | None = None
         host = Host()
-        if device.shares_cores and host.keeps_count:
+        if device.shares_cores and host.keeps_count and job.threads <= len(host.cpus):
             self.guard = Guard(host, job.threads, self.ledger.report_waiting)
         self.operands: Operands | None = None
         self.group: list[Prepared] = []

@@ -91,10 +91,10 @@ class Trial:
         known = self.median() if self.visits else self.first
         if min(latest, known) >= LONG_CALL and latest > known * (1 - DRIFTING):
             return latest
+        latest = self._calibrate(latest)
         if self.visits:
             warm, previous = known, math.inf if latest > known * (1 + COLD) else latest
         else:
-            latest = self._calibrate(latest)
             warm, previous = 0.0, known * (1 - COLD)
         least = WARM_UP_BLOCKS if self.stopwatch.caches_warm_up else 1
         for blocks in itertools.count(1):

@@ -33,7 +33,7 @@ def routes(op: Conv) -> list[Route]:
     if precision == "fp64" and op.groups == op.shape["in"] == op.shape["out"]:
         found.append(Route("addcmul for each tap, channels last", partial(_depthwise, op)))
     worthwhile = precision == "fp64" or (precision == "fp32" and _pointwise(op))
-    if worthwhile and dense and panels.panel_width(op.length, op.shape["out"], op.precision.size):
+    if worthwhile and dense and panels.suits(op.length, op.shape["out"], op.precision.size):
         found.append(Route("im2col and numpy.matmul, packed panels", partial(_panels, op), SETTLE))
     return found
 

@@ -63,7 +63,7 @@ class Matmul(Operator):
             routes.append(Route("oneDNN grouped convolution, packed weights", self._grouped))
         if self.numpy_suits(a):
             routes.append(Route("numpy.matmul", self._numpy, SETTLE))
-        if self.numpy_suits(a) and panels.panel_width(self.k, self.n, self.precision.size):
+        if self.numpy_suits(a) and panels.suits(self.k, self.n, self.precision.size):
             routes.append(Route("numpy.matmul, packed panels", self._panels, SETTLE))
         return routes
 

@@ -7,16 +7,19 @@ on one thread. With the second operand stored in panels of columns, a product is
 from __future__ import annotations
 
 import functools
+import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable, List, Sequence
 
 import numpy as np
 
+from .. import stack
 from ..lazy import torch
 from .base import Call
 
 Steps = List[Callable[[], Any]]
 
+AVX512_KERNELS = ("skylakex", "cooperlake", "sapphirerapids")
 SMALL = 10**6  # m·n·k at most, in OpenBLAS's gemm_small_kernel_permit for AVX-512
 KERNEL_ROWS, KERNEL_BYTES = 6, 256  # the block of the result that its kernel keeps in registers
 MOST_ROWS = 48  # in one product
@@ -28,7 +31,18 @@ def threads() -> int:
     return min(torch.get_num_threads(), MOST_THREADS)
 
 
-def panel_width(k: int, n: int, size: int) -> int:
+@functools.lru_cache(maxsize=None)
+def has_small_kernels() -> bool:
+    """Without them OpenBLAS would run each product on threads of its own, in the way of ours."""
+    chosen = os.environ.get("OPENBLAS_CORETYPE", "SkylakeX").lower()
+    return chosen in AVX512_KERNELS and "avx512vl" in stack.system_file("/proc/cpuinfo")
+
+
+def suits(k: int, n: int, size: int) -> bool:
+    return has_small_kernels() and _width(k, n, size) > 0
+
+
+def _width(k: int, n: int, size: int) -> int:
     """0 if a (k, n) operand has no panels that are both wide and small enough."""
     widest = min(KERNEL_BYTES // size, SMALL // (KERNEL_ROWS * k), n)
     fitting = [width for width in range(min(n, 16), widest + 1) if n % width == 0]
@@ -38,7 +52,7 @@ def panel_width(k: int, n: int, size: int) -> int:
 def pack(b: torch.Tensor) -> np.ndarray:
     """(..., k, n) as (..., panels, k, width)."""
     *lead, k, n = b.shape
-    width = panel_width(k, n, b.element_size())
+    width = _width(k, n, b.element_size())
     return b.reshape(*lead, k, n // width, width).transpose(-3, -2).contiguous().numpy()
 
 
