@@ -77,14 +77,14 @@ class Guard:
                 result = measure()
                 if self.host.waited() - waited <= self.tolerated * (self.host.clock() - start):
                     return result
+                judged = attempt > 0 and self._window_is_over()
+                if judged and self._cores_were_free():
+                    return result  # the call's own threads are in each other's way
+                del result  # it may be a large tensor
+                if judged:
+                    break
                 if not attempt:
                     self.since = self.host.usage()
-                elif self._window_is_over():
-                    break
-                del result
-            if self._cores_were_free():
-                return result  # the call's own threads are in each other's way
-            del result
             self._pause(beat)
         raise Busy
 
