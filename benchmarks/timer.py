@@ -45,6 +45,39 @@ def report_accuracy(title: str, runs: dict[str, list[Record]]) -> None:
     )
 
 
+def report_speed(title: str, sweeps: dict[str, list[Record]]) -> None:
+    wall = {timer: median(run["wall"] for run in own) for timer, own in sweeps.items()}
+    sampling = {
+        timer: median(sum(case["sampling_s"] for case in run["records"].values()) for run in own)
+        for timer, own in sweeps.items()
+    }
+    count = len(sweeps["ours"][0]["records"])
+    print(f"\n{title}, {count} cases: wall time and sampling alone, each over ours")
+    for timer in sweeps:
+        print(
+            f"  {timer:20}{wall[timer]:7.2f} s{wall[timer] / wall['ours']:6.2f}×"
+            f"{sampling[timer]:8.2f} s{sampling[timer] / sampling['ours']:6.2f}×"
+        )
+
+
+def report(title: str, *bands: dict[str, list[Record]]) -> None:
+    """For some bands together, as if each round had been one sweep."""
+    sweeps = {
+        timer: [
+            {
+                "wall": sum(run["wall"] for run in runs),
+                "records": {key: case for run in runs for key, case in run["records"].items()},
+            }
+            for runs in zip(*(band[timer] for band in bands))
+        ]
+        for timer in bands[0]
+    }
+    report_speed(title, sweeps)
+    report_accuracy(
+        title, {timer: [run["records"] for run in own] for timer, own in sweeps.items()}
+    )
+
+
 def main() -> None:
     args = arguments(__doc__, cases=150, precisions=["fp32", "fp64"])
     bench = Bench(args)
@@ -52,7 +85,7 @@ def main() -> None:
     pilot = bench.run("ours", cases)["records"]
     timers = ["ours", "blocked_autorange", "adaptive_autorange", "reference"]
     timers += ["do_bench"] * (bench.plan["backend"] in ("cuda", "rocm"))
-    merged: dict[str, list[Record]] = {timer: [{} for _ in range(args.rounds)] for timer in timers}
+    measured = {}
     for band, (low, high) in BANDS.items():
         chosen = [case for case in cases if low <= pilot[case["key"]].get("time_s", -1) < high]
         if not chosen:
@@ -61,25 +94,12 @@ def main() -> None:
         for turn in range(args.rounds):
             for timer in timers[turn % len(timers) :] + timers[: turn % len(timers)]:
                 sweeps[timer].append(bench.run(timer, chosen))
-                merged[timer][turn].update(sweeps[timer][-1]["records"])
-        wall = {timer: median(run["wall"] for run in own) for timer, own in sweeps.items()}
-        sampling = {
-            timer: median(
-                sum(case["sampling_s"] for case in run["records"].values()) for run in own
-            )
-            for timer, own in sweeps.items()
-        }
-        print(f"\nCalls {band}, {len(chosen)} cases: wall time and sampling alone, each over ours")
-        for timer in timers:
-            print(
-                f"  {timer:20}{wall[timer]:7.2f} s{wall[timer] / wall['ours']:6.2f}×"
-                f"{sampling[timer]:8.2f} s{sampling[timer] / sampling['ours']:6.2f}×"
-            )
-        report_accuracy(
-            f"Calls {band}",
-            {timer: [run["records"] for run in own] for timer, own in sweeps.items()},
-        )
-    report_accuracy(f"All {len(merged['ours'][0])} cases", merged)
+        report(f"Calls {band}", sweeps)
+        measured[low] = sweeps
+    longer = [sweeps for low, sweeps in measured.items() if low]
+    if len(longer) > 1:
+        report("Calls of 10 ms and over", *longer)
+    report("All calls", *measured.values())
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from .terminal import complain, console
 from .tex import TEX_HELP, tex_engine
 from .worker import stack
 from .worker.journal import digest
+from .worker.timing import METHOD
 
 OWNER = "ACCELBENCH_OWNER"  # the process whose death ends every job
 PROBLEMS = paths.LOGS / "problems.txt"
@@ -108,7 +109,8 @@ class Session:
         return digest(self.config.model_dump(mode="json", include=set(keys)))
 
     def request(self) -> str:
-        return self.digest(*type(self.config).model_fields.keys() - PRESENTATION - {"platforms"})
+        keys = type(self.config).model_fields.keys() - PRESENTATION - {"platforms"}
+        return f"{self.digest(*keys)}-{METHOD}"
 
     def chosen_suites(self) -> list[str]:
         return [suite.name for suite in self.config.chosen_suites()]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-import statistics
 import time
 import warnings
 from collections import deque
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from . import devices, energy, ops
 from .contention import Guard, Host
@@ -29,6 +30,7 @@ from .timing import MAX_VISITS
 GROUP_SECONDS = 4.0  # of first visits, so that a case's visits lie about this far apart
 LAST_GROUP_SECONDS = 0.5  # a short last group gets more rounds instead
 RECENT_CASES = 100  # whose spread stands for the host's
+HOST_QUANTILE = 0.65  # of their spreads: the median of a few visits each would understate it
 THROTTLED_BELOW = 0.75  # of the device's top clock
 
 
@@ -221,7 +223,7 @@ class Sweep:
                 self._revisit(entry)
         self.pulse.beat("", STARTUP_SECONDS)
         self.deviations.extend(entry.trial.deviation() for entry in self.group)
-        drift = statistics.median(self.deviations or [0.0])
+        drift = float(np.quantile(self.deviations or [0.0], HOST_QUANTILE))
         self.ledger.write([(entry.case, self._facts(entry, drift)) for entry in self.group])
         for entry in self.group:
             entry.op.unload()
