@@ -1,7 +1,11 @@
 """Means and verdicts, from made-up journals."""
 
+import json
+import shutil
+
 import pandas as pd
 import pytest
+from helpers import ROOT
 from made_up import STUDY, analyse, as_published, write_journal
 
 from accelbench.analysis import measurements
@@ -143,3 +147,17 @@ def test_archived_runs_decide_nothing(folder, monkeypatch):
     results, verdicts = analyse(archived=True)
     assert list(map(str, results.sources)) == ["V100 (archived)", "A100 (archived)"]
     assert verdicts["C2"].verdict == "not tested"
+
+
+@pytest.mark.parametrize(
+    "path", (ROOT / "tests" / "released").iterdir(), ids=lambda path: path.stem
+)
+def test_a_released_journal_opens_whole(folder, path):
+    (folder / "journal").mkdir()
+    shutil.copy(path, folder / "journal")
+    _, *written = map(json.loads, path.read_text().splitlines())
+    cases, _ = measurements.load(archived=False)
+    assert sorted(cases.status) == sorted(record["status"] for record in written)
+    assert sorted(cases.time_s.dropna()) == sorted(
+        record["time_s"] for record in written if "time_s" in record
+    )
