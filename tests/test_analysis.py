@@ -150,7 +150,7 @@ def test_archived_runs_decide_nothing(folder, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "path", (ROOT / "tests" / "released").iterdir(), ids=lambda path: path.stem
+    "path", sorted((ROOT / "tests" / "released").iterdir()), ids=lambda path: path.stem
 )
 def test_a_released_journal_opens_whole(folder, path):
     (folder / "journal").mkdir()
