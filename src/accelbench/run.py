@@ -43,8 +43,9 @@ def snakemake_arguments(arguments: list[str]) -> list[str]:
         raise Fatal(unknown("target", rest[0], TARGETS))
 
     command = [*targets, *rest, "--snakefile", str(paths.WORKFLOW / "Snakefile")]
-    for file in filter(read_yaml, files):  # Snakemake refuses an empty one
-        command += ["--configfile"] * ("--configfile" not in command) + [str(file.absolute())]
+    # Snakemake refuses an empty file.
+    if filled := [str(file.absolute()) for file in files if read_yaml(file)]:
+        command += ["--configfile", *filled]
     if given.profile:
         ours = paths.WORKFLOW / "profiles" / given.profile
         command += [

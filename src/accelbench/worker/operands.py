@@ -58,7 +58,7 @@ class Operands:
         if count > self._pool.numel():
             # A host's memory costs nothing until it is written. Elsewhere, small pools double.
             room = max(count, RESERVED if on_host else min(2 * self._pool.numel(), RESERVED))
-            self._pool, self._filled = self.period, PERIOD
+            self._pool, self._filled = self.period, PERIOD  # frees the old pool first
             self._pool, self._filled = self.period.new_empty(_whole_periods(room)), 0
         end = _whole_periods(count) if on_host else self._pool.numel()
         self._pool[self._filled : end].view(-1, PERIOD).copy_(self.period)

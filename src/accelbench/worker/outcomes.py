@@ -22,6 +22,10 @@ class Restart(Exception):
 class CaseFailure(Exception):
     status = "crashed"
 
+    def __init__(self, reason: str, **facts: float) -> None:
+        super().__init__(reason)
+        self.facts = facts  # for the journal
+
 
 class Unsupported(CaseFailure):
     status = "unsupported"
@@ -33,7 +37,8 @@ class TooSlow(CaseFailure):
 
 class Busy(TooSlow):
     def __init__(self) -> None:
-        super().__init__("other programs kept the cores busy; the next run measures it")
+        reason = "other programs kept the cores busy; the next run measures it"
+        super().__init__(reason, postponed=True)
 
 
 class WrongResult(CaseFailure):

@@ -22,12 +22,6 @@ WORTH_SWITCHING = 0.97  # a route must beat the first one by more than noise to 
 HOPELESS = 1.5  # a route this much slower than the best gets no second look
 
 
-class SlowCall(TooSlow):
-    def __init__(self, seconds: float, limit: float) -> None:
-        super().__init__(too_slow(seconds, limit))
-        self.seconds = seconds
-
-
 @dataclass
 class Candidate:
     route: Route
@@ -86,7 +80,7 @@ class Preparer:
             if seconds <= limit + 10:
                 seconds = self.undisturbed(lambda: trial.stopwatch.block(1))
             if seconds > limit:
-                raise SlowCall(seconds, limit)
+                raise TooSlow(too_slow(seconds, limit), observed_s=seconds)
         facts.update(
             route=winner.route.name,
             checked=True,
@@ -129,8 +123,8 @@ class Preparer:
             return stopwatch.block(repeats)
 
         first_counts = first_counts and stopwatch.host_clock
-        watched = replace(stopwatch, block=block, undisturbed=self.undisturbed)
-        return Trial(watched, first, first_counts, candidate.route.settle)
+        beating = replace(stopwatch, block=block)
+        return Trial(beating, first, first_counts, candidate.route.settle, self.undisturbed)
 
     def _race(self, routes: list[Route]) -> tuple[Candidate, Record]:
         """The quickest route that passes the check, and what became of each."""

@@ -21,9 +21,9 @@ from .journal import Record
 from .lazy import torch
 from .ledger import Ledger, make_header
 from .operands import Operands
-from .outcomes import Busy, Fatal, Restart, classify
+from .outcomes import CaseFailure, Fatal, Restart, classify
 from .predict import Predictor
-from .prepare import Prepared, Preparer, SlowCall
+from .prepare import Prepared, Preparer
 from .supervisor import STARTUP_SECONDS, Pulse
 from .timing import MAX_VISITS
 
@@ -71,9 +71,7 @@ def compile_ahead(plan: Record, job: Job, device: Device) -> None:
 
 
 def _particulars(error: Exception) -> Record:
-    if isinstance(error, SlowCall):
-        return {"observed_s": error.seconds}
-    return {"postponed": True} if isinstance(error, Busy) else {}
+    return error.facts if isinstance(error, CaseFailure) else {}
 
 
 class Sweep:

@@ -24,7 +24,7 @@ MAX_VISIT_SAMPLES = 5
 WARM_UP_BLOCKS, WARM_UP_SECONDS = 10, 0.007
 STEADY = 0.03  # after that, a block this much quicker than the one before prolongs the warm-up
 LONGEST_WARM_UP = 0.02
-COLD = 0.1  # a first block this much slower than the known time is never a sample
+COLD = 0.1  # a first block this much slower than the known time prolongs it too
 AGREEING = 0.05
 DRIFTING = 0.2
 # Beyond this, what other cases left in the caches no longer shows, and the checked call is a sample
@@ -51,22 +51,24 @@ class Stopwatch:
     host_clock: bool = False  # whether a block times what the host's clock would
     caches_warm_up: bool = False  # a CPU's do, slowly, unless each block flushes them
     flags: set[str] = field(default_factory=set)  # what the times should be labelled with
-    # Takes a visit's samples, and takes them again if other programs were in the way.
-    undisturbed: Callable[[Callable[[], list[float]]], list[float]] = field(
-        default=lambda take: take()
-    )
 
 
 class Trial:
     """The samples of one call. `first` is a time it has already taken."""
 
     def __init__(
-        self, stopwatch: Stopwatch, first: float, first_counts: bool = False, settle: float = 0.0
+        self,
+        stopwatch: Stopwatch,
+        first: float,
+        first_counts: bool = False,
+        settle: float = 0.0,
+        undisturbed: Callable[[Callable[[], list[float]]], list[float]] = lambda take: take(),
     ) -> None:
         self.stopwatch = stopwatch
         self.first = first
         self.first_counts = first_counts and first >= LONG_CALL
         self.settle = settle  # seconds to leave the cores alone before a visit
+        self.undisturbed = undisturbed  # takes a visit again if other programs were in the way
         self.repeats = 1
         self.visits: list[list[float]] = []
         self.retaken = 0
@@ -116,7 +118,7 @@ class Trial:
     def visit(self) -> None:
         if self.settle:
             time.sleep(self.settle)
-        self.visits.append(self.stopwatch.undisturbed(self._take))
+        self.visits.append(self.undisturbed(self._take))
         self.retaken -= 1  # the last take is the one kept
         one_short = len(self.visits) == MIN_VISITS - 1
         if one_short and self.first_counts and abs(self.first / self.median() - 1) < AGREEING:

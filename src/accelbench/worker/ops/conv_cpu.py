@@ -109,10 +109,7 @@ def _panels(op: Conv) -> Call:
 
     if _pointwise(op):
         pixels, target = windows.reshape(-1, op.length), result.reshape(-1, channels)
-        work = [
-            panels.multiply(pixels[part], packed, target[part])
-            for part in panels.shares(len(pixels))
-        ]
+        work = panels.multiply_in_shares(pixels, packed, target)
     else:
         pieces = _pieces(op)
         work = [unfold_and_multiply(pieces[part]) for part in panels.shares(len(pieces))]

@@ -106,11 +106,7 @@ class Matmul(Operator):
         last = -3 if self.paired else -2
         left, result = a.flatten(0, last).numpy(), out.flatten(0, last).numpy()
         packed = panels.pack(b.flatten(0, 1) if self.paired else b)
-        work = [
-            panels.multiply(left[part], packed[part] if self.paired else packed, result[part])
-            for part in panels.shares(len(left))
-        ]
-        return panels.together(work, out)
+        return panels.together(panels.multiply_in_shares(left, packed, result), out)
 
     def observe(self, out: torch.Tensor) -> list[torch.Tensor]:
         out = out.reshape(self.out_shape)

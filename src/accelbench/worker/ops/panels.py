@@ -85,6 +85,14 @@ def shares(count: int, parts: int = 0) -> list[slice]:
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
+def multiply_in_shares(a: np.ndarray, panels: np.ndarray, out: np.ndarray) -> list[Steps]:
+    """The threads share the first axis of `a`: its rows, or matrices that each have panels."""
+    return [
+        multiply(a[part], panels[part] if a.ndim > 2 else panels, out[part])
+        for part in shares(len(a))
+    ]
+
+
 @functools.lru_cache(maxsize=None)
 def _helpers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MOST_THREADS)

@@ -142,22 +142,21 @@ class Spmm(Operator):
         }[self.implementation]
 
     def tuned(self) -> list[Route]:
+        narrow = "torch CSR, int32 indices, out=", self._narrow_csr
         bags = "embedding_bag with weights", self._embedding_bag
         reducing = "torch CSR, reduce=sum", self._reducing_csr  # torch's own kernel, not MKL's
-        routes = [
-            Route("torch CSR", self._stock_csr),
-            Route("torch CSR, int32 indices, out=", partial(self._narrow_csr, self.dense)),
-        ]
-        on_cpu = self.dense.device.type == "cpu"
-        for name, build in (bags, reducing) if on_cpu else (bags,):
+        on_cpu, fp64 = self.dense.device.type == "cpu", self.precision.name == "fp64"
+        routes = [Route("torch CSR", self._stock_csr)]
+        for name, build in (narrow, bags, reducing) if on_cpu else (narrow, bags):
             routes.append(Route(name, partial(build, self.dense)))
+        blocked = []
         if on_cpu and self.width > 2 * BLOCK_WIDTH:
-            name, build = reducing if self.precision.name == "fp64" else bags
-            blocked = partial(self._in_blocks, build, BLOCK_WIDTH)
-            routes.append(Route(f"{name}, in column blocks", blocked))
-        if on_cpu and self.width > NARROW_WIDTH and self.precision.name == "fp64":
-            blocked = partial(self._in_blocks, self._narrow_csr, NARROW_WIDTH)
-            routes.append(Route(f"{routes[1].name}, in column blocks", blocked))
+            blocked.append((reducing if fp64 else bags, BLOCK_WIDTH))
+        if on_cpu and fp64 and self.width > NARROW_WIDTH:
+            blocked.append((narrow, NARROW_WIDTH))
+        for (name, build), width in blocked:
+            in_blocks = partial(self._in_blocks, build, width)
+            routes.append(Route(f"{name}, in column blocks", in_blocks))
         return routes
 
     def _narrow_csr(self, dense: torch.Tensor) -> Call:
