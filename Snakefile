@@ -24,7 +24,7 @@ rule all:
         "results/report.html",
         rules.figures.output,
         rules.tables.output,
-        "results/paper.pdf" if tex_engine() else [],
+        rules.paper.output,
 
 
 onstart:

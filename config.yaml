@@ -38,9 +38,15 @@ limits:             # raising one retries the cases that it stopped
   hang_seconds: 300     # a call that takes longer is stopped
 
 baseline:           # v100 where measured, else the first platform
-archived: true      # show the runs that ship with accelbench
+archived: true      # show the runs and the published timings that ship with accelbench
 show: []            # series or runs to show as well, where a later one has set them aside
 claims:
   tolerance: 0.2    # a published ratio is reproduced within a factor of 1.2
   coverage: 0.8     # share of the study's grid that a verdict needs
   erratic: 0.1      # a curve is erratic if sizes stray this far from their neighbours
+
+paper:
+  title: "Evaluating Emerging AI/ML Accelerators: A Replication Report"
+  authors: [The accelbench project]
+  style:            # a Matplotlib style file for every figure
+  folder:           # its files replace the paper's templates of the same name

@@ -24,9 +24,9 @@ PYTHON = str(VENV / "bin" / "python")
 TORCH = "torch==2.13.0"
 TORCH_INDEX = "https://download.pytorch.org/whl/"
 TEX = {
-    "apt-get": ["latexmk", "texlive-latex-recommended"],
-    "dnf": ["latexmk", "texlive-collection-latexrecommended"],
-    "pacman": ["texlive-binextra", "texlive-latexrecommended"],
+    "apt-get": ["latexmk", "texlive-latex-recommended", "lmodern"],
+    "dnf": ["latexmk", "texlive-collection-latexrecommended", "texlive-lm"],
+    "pacman": ["texlive-binextra", "texlive-latexrecommended", "texlive-fontsrecommended"],
     "brew": ["tectonic"],
 }
 INSTALL = {

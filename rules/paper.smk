@@ -5,6 +5,7 @@
 rule figures:
     input:
         rules.aggregate.output.shown,
+        rules.claims.output.verdicts,
     output:
         report(
             directory("results/state/figures"),
@@ -20,6 +21,7 @@ rule figures:
     threads: 8
     params:
         code=ALL_CODE,
+        style=project.style,
         captions=lambda wildcards: CAPTIONS,
         copies=lambda wildcards: revision("figures"),
     shell:
@@ -52,16 +54,19 @@ rule paper:
         rules.tables.output,
     output:
         directory("results/state/latex"),
-        report("results/paper.pdf", category="Paper"),
+        "results/paper-source.zip",
+        report("results/paper.pdf", category="Paper") if tex_engine() else [],
     log:
         "logs/paper.log",
     localrule: True
     conda:
         "../envs/workflow.yaml"
     params:
+        config=project.settings("paper"),
         templates=PAPER_FILES,
+        authors_files=project.authors_files,
     shell:
-        "$ACCELBENCH_STAGE paper.paper {log} {input} {output}"
+        "$ACCELBENCH_STAGE paper.paper {log} {input} {output[0]} {output[1]}"
 
 
 rule page:
@@ -76,6 +81,8 @@ rule page:
     localrule: True
     conda:
         "../envs/workflow.yaml"
+    params:
+        config=project.settings("paper"),
     shell:
         "$ACCELBENCH_STAGE paper.page {log} {input} {output}"
 

@@ -16,6 +16,8 @@ from accelbench.worker.records import journal
 from accelbench.worker.records.privacy import digest
 
 STUDY = ["gc200", "sn10", "mi100", "v100", "a100"]
+NAMES = ["R&D 50% #1_{x}", "<b>$(x)$</script>", "=1+1"]
+DEVICES = {name: {"like": "h100"} for name in NAMES}
 
 
 def paper_plan(platform, **values):
@@ -79,6 +81,10 @@ def write_journal(
     path = folder / "journal" / f"{digest([platform, run, software, facts, values])}.jsonl"
     journal.Writer(path, header).append(rows)
     return path
+
+
+def evidence_of(results, **values):
+    return Evidence(results, configuration.from_values(values))
 
 
 def analyse(**values):

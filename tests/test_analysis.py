@@ -2,12 +2,12 @@
 
 import pandas as pd
 import pytest
-from made_up import STUDY, analyse, as_published, write_journal
+from made_up import STUDY, analyse, as_published, evidence_of, write_journal
 
 from accelbench.analysis import measurements
 from accelbench.analysis.summary import summarize
 from accelbench.host import paths
-from accelbench.render.tables import study as study_tables
+from accelbench.render.tables.means import Means
 from accelbench.study.claims import STATEMENTS
 
 GEMM = {"suites": "gemm"}
@@ -86,11 +86,15 @@ def test_without_a_v100_the_published_table_is_rebased(folder):
         pytest.approx(2.55 / 1.30),
         81,
     )
-    assert "without V100, MI100" in verdicts["C1"].evidence
-    assert (verdicts["C4"].verdict, verdicts["C4"].evidence) == ("not tested", "needs MI100")
-    shown = study_tables.throughput(results, list(verdicts.values()), "gemm")
-    assert "relative to A100 FP32" in shown.caption
-    assert ["GC200", "FP32", "1.96", "1.96"] in [row[:4] for row in shown.rows]
+    assert "not measured on V100, MI100" in verdicts["C1"].evidence
+    assert (verdicts["C4"].verdict, verdicts["C4"].evidence) == (
+        "not tested",
+        "needs GEMM on MI100",
+    )
+    shown = Means(evidence_of(results), list(verdicts.values()), "gemm").table()
+    assert "relative to FP32 on the A100" in shown.caption
+    assert shown.full_header()[:3] == ["Type", "GC200: Study", "GC200: Measured"]
+    assert shown.rows[1][:3] == ["FP32", "1.96", "1.96 (81) ✓*"]
 
 
 def test_another_baseline_forms_no_ratio_with_the_published(folder):
@@ -99,7 +103,7 @@ def test_another_baseline_forms_no_ratio_with_the_published(folder):
     assert {verdict.verdict for verdict in verdicts.values()} == {"not tested"}
     assert (
         "cannot be compared"
-        in study_tables.throughput(results, list(verdicts.values()), "gemm").caption
+        in Means(evidence_of(results), list(verdicts.values()), "gemm").table().caption
     )
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import accelbench, run, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_up import analyse, write_journal
@@ -233,43 +232,3 @@ def test_a_damaged_journal_is_refused_by_line(folder, old, new, message):
     with pytest.raises(Fatal, match=message):
         import_file(path, CONFIG)
     assert not (folder / "journal").exists()
-
-
-def test_all_the_published_files_give_their_known_ratios(folder, data):
-    def bring(files, label, *options):
-        paths = [data / "published" / name for name in files.split()]
-        return accelbench(folder, "import", *paths, "--label", label, *" ".join(options).split())
-
-    neusight = "--set precision=fp32 --column time_ms=Latency"
-    linear = neusight, "--set suite=gemm --column n=K --column k=N"
-    bring("neusight/linear_a100.csv neusight/linear_v100.csv", "NeuSight", *linear)
-    bring("neusight/linear_four_gpus.csv", "four", *linear)
-    said = bring(
-        "neusight/conv_a100.csv neusight/conv_v100.csv",
-        "NeuSight",
-        neusight,
-        "--set suite=conv --column kernel=Kernel_Szie",
-    )
-    assert "Ignored columns: OPName." in said
-    bring("deepbench/v100_gemm.csv", "DeepBench", "--set platform=v100 --set suite=gemm")
-    bring(
-        "deepbench/v100_conv.csv",
-        "DeepBench",
-        "--set platform=v100 --set suite=conv --column time_ms=fwd_ms",
-    )
-    bring("miopen/mi100_conv.csv", "MIOpen", "--set suite=conv")
-    run(folder, {"platforms": [], "archived": False}, "aggregate")
-    assert {
-        (row.label, row.platform, row.suite): (round(row.relative, 3), row.shared_cases)
-        for row in table(folder, "summary").query("relative != 1").itertuples()
-    } == {
-        ("NeuSight", "a100", "gemm"): (1.272, 6457),
-        ("four", "a100", "gemm"): (1.161, 1040),
-        ("four", "mi100", "gemm"): (1.991, 1040),
-        ("four", "h100", "gemm"): (3.446, 1040),
-        ("NeuSight", "a100", "conv"): (1.139, 4784),
-        ("DeepBench", "v100", "gemm"): (3.853, 160),
-        ("DeepBench", "v100", "conv"): (2.567, 90),
-        ("MIOpen", "mi100", "conv"): (1.813, 539),
-    }
-    assert "1.161 times as fast" in accelbench(folder, "compare", "a100@four", "v100@four")

@@ -1,23 +1,32 @@
-"""The PDF and the page, for no platform, one and eight."""
+"""The PDF and its source, for no platform, one and eight."""
 
-import os
+import contextlib
+import gzip
 import re
 import shutil
+import subprocess
+import zipfile
 
+import matplotlib
 import pytest
-from helpers import needs, needs_tex, pdf_text, run, squeezed, table
-from made_up import STUDY, analyse, as_published, write_journal
-from selenium import webdriver
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.select import Select
+from helpers import accelbench, needs_tex, pdf_text, run, squeezed, table
+from made_up import DEVICES, NAMES, STUDY, analyse, as_published, evidence_of, write_journal
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from pypdf import PdfReader
 
 from accelbench.analysis.headlines import headlines
+from accelbench.analysis.parts import parts
+from accelbench.config.schema import Paper
+from accelbench.host import paths
+from accelbench.host.errors import Fatal
 from accelbench.plan.suites import SUITES
 from accelbench.render.figures.curves import curves_figure
+from accelbench.render.figures.draw import drawings
+from accelbench.render.figures.looks import settings
+from accelbench.study.independent import sets
 
 REDRAW = {"platforms": [], "archived": False}
-NAMES = ["R&D 50% #1_{x}", "<b>$(x)$</script>", "=1+1"]
-DEVICES = {name: {"like": "h100"} for name in NAMES}
 
 
 def build(folder, **config):
@@ -28,6 +37,12 @@ def build(folder, **config):
         log,
     )
     return pdf_text(folder / "results/paper.pdf")
+
+
+@pytest.fixture(scope="module")
+def shipped(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("empty")):
+        return analyse(archived=True)[0]
 
 
 @pytest.fixture(scope="module")
@@ -45,41 +60,96 @@ def eight(tmp_path_factory):
 @needs_tex
 def test_nothing_measured(folder):
     text = build(folder)
-    assert squeezed("Nothing was measured for this report") in text
-    assert squeezed("C7 and C8 are not tested") in text
-    assert [path.stem for path in (folder / "results/figures").glob("*.png")] == [
-        "fig1_architectures"
-    ]
+    assert (
+        squeezed("We took no new timings") in text and squeezed("could test none of them") in text
+    )
+    assert squeezed("not tested") not in text
+    drawn = {path.stem for path in (folder / "results/figures").glob("*.png")}
+    assert drawn == {"fig1_architectures", "study_cells"}
 
 
 @needs_tex
-def test_the_archive_is_redrawn_without_torch_and_reproducibly(folder, monkeypatch):
+def test_what_ships_is_redrawn_without_torch_and_reproducibly(folder, monkeypatch):
     (folder / "hide").mkdir()
     (folder / "hide/torch.py").write_text("raise ImportError('torch is not installed')")
     monkeypatch.setenv("PYTHONPATH", str(folder / "hide"))
     text = build(folder, archived=True)
-    assert all(squeezed(f"Figure {number}:") in text for number in range(1, 7))
-    assert squeezed("CPU (archived)") in text and squeezed("count towards no verdict") in text
-    for words in ("H100 (archived)", "allocator was fragmented", "18 energy records are left out"):
+    for kind, count in (("Figure", 8), ("Table", 8)):
+        places = [text.index(f"{kind}{number}:") for number in range(1, count + 1)]
+        assert places == sorted(places)
+    abstract = text[: text.index("1Introduction")]
+    for words in (
+        "the A100 is 1.16 to 1.27 times as fast as the V100 (the study: 1.30)",
+        "the MI100 is 1.99 times as fast as the V100 (the study: 2.06)",
+        "do not support its FP32 convolution results: in true FP32, the A100 is 1.14 times",
+        "On the archived H100, the less precise TF32 makes convolution 1.99 times as fast",
+        "lowers the mean for convolution by 20%",
+        "CSR still leads (4.14 times COO), but PyG no longer beats COO (0.751 times)",
+    ):
+        assert squeezed(words) in abstract
+    for words in ("towards no verdict", "allocator was fragmented", "had never met hardware"):
         assert squeezed(words) in text
-    assert squeezed("Burst and sustained throughput") in text
-    first = (folder / "results/paper.pdf").read_bytes()
-    shutil.rmtree(folder / "results")
+
+    claims = table(folder, "claims")
+    assert set(claims["verdict"]) == {"not tested", "evidence only"}
+    assert {
+        (row.claim, row.independent_source): (round(row.independent, 3), row.independent_cases)
+        for row in claims.dropna(subset="independent").itertuples()
+    } == {
+        ("T3 a100 dense fp32", "NeuSight training"): (1.272, 6457),
+        ("T3 a100 dense fp32", "NeuSight test"): (1.161, 1040),
+        ("T3 mi100 dense fp32", "NeuSight test"): (1.991, 1040),
+        ("gemm h100 fp32", "NeuSight test"): (3.446, 1040),
+        ("T4 a100 dense fp32", "NeuSight training"): (1.139, 4784),
+        ("T3 v100 dense fp16", "DeepBench"): (3.853, 160),
+        ("T4 v100 dense fp16", "DeepBench"): (2.567, 90),
+        ("T4 mi100 dense fp16", "MIOpen"): (1.813, 539),
+    }
+    h100 = claims[claims["source"] == "H100 (archived)"].set_index("claim")["measured"].round(2)
+    assert list(h100[["tf32_conv", "grid_conv", "csr", "pyg"]]) == [1.99, 0.8, 4.14, 0.75]
+    theirs = table(folder, "summary").query("origin == 'published' and relative != 1")
+    assert sorted(theirs["relative"]) == pytest.approx(sorted(claims["independent"].dropna()))
+    assert not table(folder).query("origin == 'published'")["checked"].any()
+
+    first = [(folder / "results" / name).read_bytes() for name in ("paper.pdf", "paper-source.zip")]
+    shutil.rmtree(folder / "results/state/latex")
     build(folder, archived=True)
-    assert (folder / "results/paper.pdf").read_bytes() == first
+    assert (folder / "results/paper.pdf").read_bytes() == first[0]
+    assert (folder / "results/paper-source.zip").read_bytes() == first[1]
 
 
-def test_a_gpu_beside_a_cpu_is_not_flattened(folder):
-    results, _ = analyse(archived=True)
-    figure, note = curves_figure(results, "gemm", SUITES["gemm"].plots[0])
+def test_a_gpu_beside_a_cpu_is_not_flattened(shipped):
+    figure, note = curves_figure(shipped, "gemm", SUITES["gemm"].plots[0])
     low, high = figure.axes[-1].get_ylim()
-    assert figure.axes[-1].get_title() == "H100 (archived)" and low > 1 and high < 3000
-    assert "own vertical scale" in note
-    assert "Tried to allocate 26.71 GiB\n" in headlines(results)
+    assert low > 1 and high < 3000 and "own vertical scale" in note
+    assert "Tried to allocate 26.71 GiB\n" in headlines(shipped)
 
 
-def test_the_archived_h100_is_as_its_note_says(folder):
-    cases = analyse(archived=True)[0].cases.query("platform == 'h100'")
+def test_figures_keep_apart_what_the_study_varies(shipped):
+    h100 = shipped.sources[-1]
+    assert [list(parts(shipped, h100, suite)) for suite in ("conv", "spmm", "elementwise")] == [
+        ["ResNet-18", "ResNet-50", "MobileNetV2"],
+        ["COO", "CSR", "PyG"],
+        ["ReLU", "sigmoid", "square"],
+    ]
+    assert list(parts(shipped, h100, "bert"))[2:4] == [
+        "128 tokens, 32 heads",
+        "384 tokens, 12 heads",
+    ]
+
+
+def test_shared_layers_make_no_network_and_odd_shapes_no_curve(folder):
+    sizes = {"sizes": [256, 512, [1, 49152, 576]]}
+    write_journal(folder, "h100", suites="gemm conv", conv={"models": "resnet18"}, gemm=sizes)
+    results, _ = analyse()
+    assert list(parts(results, results.sources[0], "conv")) == ["ResNet-18"]
+    figure, _ = curves_figure(results, "gemm", SUITES["gemm"].plots[0])
+    joined = [line for line in figure.axes[0].lines if line.get_linestyle() != "None"]
+    assert {tuple(line.get_xdata()) for line in joined} == {(256, 512)}
+
+
+def test_the_archived_h100_is_as_its_note_says(shipped):
+    cases = shipped.cases.query("platform == 'h100'")
     assert len(cases) == 21_468 - 18 and "energy" not in set(cases["suite"])
     assert cases["reason"].str.contains("reserved by PyTorch but unallocated").sum() == 15
 
@@ -87,10 +157,10 @@ def test_the_archived_h100_is_as_its_note_says(folder):
 @needs_tex
 def test_eight_platforms_that_match_the_study(eight):
     text = build(eight, devices=DEVICES)
-    assert squeezed("C1, C2, C3, C4, C5, C6, C7 and C8 are reproduced") in text
-    assert squeezed("Not measured:") not in text
+    assert squeezed("Of the study's eight claims, all are reproduced") in text
+    assert squeezed("We have not measured") not in text
     for name in NAMES:
-        assert squeezed(f"On {name} tuned routes") in text
+        assert squeezed(f"On the {name}, tuned FP32 routes") in text
         assert squeezed(name) in pdf_text(eight / "results/figures/fig2_gemm.pdf")
     assert set(table(eight)["platform"]) == {*STUDY, *NAMES[:2], "'=1+1"}
 
@@ -100,8 +170,8 @@ def test_a_contradiction_is_said(folder):
     write_journal(folder, "v100", suites="gemm")
     write_journal(folder, "a100", lambda *args: as_published(*args) / 4, suites="gemm")
     text = build(folder)
-    assert squeezed("C2 is not reproduced") in text
-    assert squeezed("Not measured: GC200, SN10 and MI100") in text
+    assert squeezed("Our data contradict “In FP16 and FP64 GEMM the A100 leads”") in text
+    assert squeezed("We have not measured the study's GC200, SN10 or MI100") in text
 
 
 @needs_tex
@@ -118,56 +188,111 @@ def test_transfers_energy_and_external_programs(folder):
         {**entry, "command": "false"},
     ]
     text = build(folder, platforms="cpu", suites="external", external=external)
-    assert squeezed("an FP32 GEMM on H100 beats the host from n = 512") in text
-    assert squeezed("0.500 : 1.00 : 8.00") in text
+    assert squeezed("an FP32 GEMM on the H100 beats the host from n = 512") in text
+    assert squeezed("8.00 (103) 0.500 (103) 8.00 0.500") in text
     assert squeezed("R&D_1 CPU 12.5 ms lower") in text and squeezed("cudasift CPU failed") in text
-    assert table(folder, "tables/energy").iloc[0]["GFLOP/s per W"] == pytest.approx(
-        8e3 / 300, rel=0.01
+    assert table(folder, "tables/energy").iloc[0]["GFLOP/J"] == pytest.approx(8e3 / 300, rel=0.01)
+
+
+@needs_tex
+def test_authors_make_the_paper_their_own_and_take_it_elsewhere(folder):
+    write_journal(folder, "cpu", scale="smoke")
+    mine = folder / "my paper"
+    (mine / "art").mkdir(parents=True)
+    (mine / "introduction.tex").write_text(
+        "\\section{Wstęp}\nFrom Gdańsk. ((( summary.fastest(results) )))\n\\input{more}\n"
+    )
+    (mine / "more.tex").write_text("Thanks. \\includegraphics[width=1cm]{art/logo}\n")
+    Figure().savefig(mine / "art/logo.pdf")
+    (mine / "intro.tex").write_text("A private draft.")
+    (folder / "my.mplstyle").write_text("font.family: serif\n")
+    authors = ["Łukasz Wałęsa, Jr.", "Nguyễn Thị Phương", "Þórður Erdős-Đurić"]
+    paper = {
+        "title": "Łódź & 100%",
+        "authors": authors,
+        "style": "my.mplstyle",
+        "folder": mine.name,
+    }
+    said = run(folder, {**REDRAW, "paper": paper})
+    assert "does not use these files of my paper: intro.tex" in " ".join(said.split())
+    assert b"DejaVuSerif" in (folder / "results/figures/fig2_gemm.pdf").read_bytes()
+
+    with zipfile.ZipFile(folder / "results/paper-source.zip") as archive:
+        archive.extractall(folder / "elsewhere")
+        names = archive.namelist()
+    assert {"paper.tex", "paper.bbl", "more.tex", "art/logo.pdf"} < set(names)
+    assert "intro.tex" not in names and all((folder / "results/latex" / n).is_file() for n in names)
+    for _ in range(2):  # without BibTeX
+        command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "paper.tex"]
+        subprocess.run(command, cwd=folder / "elsewhere", check=True, capture_output=True)
+    text = pdf_text(folder / "elsewhere/paper.pdf")
+    assert text == pdf_text(folder / "results/paper.pdf")
+    for words in (paper["title"], *authors[:2], "Þórður Erdős", "Wstęp From Gdańsk. At its best"):
+        assert squeezed(words) in text
+    assert PdfReader(folder / "results/paper.pdf").metadata.title == paper["title"]
+
+    (mine / "more.tex").write_text("\\nonsense\n")
+    said = run(folder, {**REDRAW, "paper": paper}, "paper", check=False)
+    assert "Undefined control sequence" in said and "nonsense" in said
+
+
+@pytest.mark.parametrize(
+    ("paper", "error"),
+    [
+        ({"style": "none.mplstyle"}, "there is no file none.mplstyle"),
+        ({"folder": "none"}, "there is no folder none"),
+        ({"folder": "."}, "a folder of its own"),
+    ],
+)
+def test_a_wrong_place_is_refused_before_anything_runs(folder, paper, error):
+    assert (
+        error
+        in Paper(**{"title": "t", "authors": [], "style": None, "folder": None} | paper).problem()
     )
 
 
-def test_the_page_in_a_browser_without_a_network(eight):
-    needs("chromium", "chromedriver")
-    run(eight, {**REDRAW, "devices": DEVICES}, "report")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in (
-        "headless",
-        "disable-gpu",
-        "disable-quic",
-        "no-first-run",
-        "disable-background-networking",
-        "disable-component-update",
-        "disable-sync",
-        "host-resolver-rules=MAP * ~NOTFOUND",
-    ):
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(
-        options, webdriver.ChromeService(shutil.which("chromedriver"))
-    ) as browser:
-        browser.set_network_conditions(offline=True, latency=0, throughput=0)
-        browser.get((eight / "results/report.html").as_uri())
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ("font.sise: 9", "Bad key font.sise"),
+        ("font.size: big", "Bad value"),
+        ("font.family: No Such Font", "none of the fonts"),
+    ],
+)
+def test_a_wrong_style_is_refused(folder, text, error):
+    (folder / "s").write_text(text)
+    with pytest.raises(Fatal, match=error):
+        settings(folder / "s")
 
-        def texts(selector):
-            return [
-                found.get_attribute("textContent")
-                for found in browser.find_elements(By.CSS_SELECTOR, selector)
-            ]
 
-        assert texts("h2")[0] == "Verdicts"
-        assert texts("#claims [data-verdict]") == ["reproduced"] * 8
-        assert f"{NAMES[1]} fp32 stock" in texts("#plot .legendtext")
-        Select(browser.find_element(By.ID, "source")).select_by_visible_text("A100")
-        Select(browser.find_element(By.ID, "suite")).select_by_index(3)
-        assert texts("#plot .legendtext") == [
-            f"A100 fp32 {name} stock" for name in ("COO", "CSR", "PyG")
-        ]
-        browser.find_element(By.ID, "filter").send_keys("gc200 gemm fp16")
-        assert texts("#count") == ["1 to 50 of 81"]
-        browser.find_element(By.ID, "next").click()
-        assert len(texts("#cases tbody tr")) == 31
-        assert not texts("body b")
-        assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
-        assert not [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
+def test_a_style_reaches_fonts_sizes_and_lines_of_every_figure(folder):
+    write_journal(folder, "h100", scale="smoke", suites=" ".join(set(SUITES) - {"external"}))
+    results, verdicts = analyse()
+    (folder / "s").write_text("font.family: serif\nfont.size: 11.25\nlines.linewidth: 2.2\n")
+    for name, draw in drawings(evidence_of(results), list(verdicts.values())).items():
+        seen = []
+        for style in (None, folder / "s"):
+            with matplotlib.rc_context(settings(style)):
+                figure, _ = draw()
+                texts = [text for text in figure.findobj(Text) if text.get_text()]
+                sizes = sorted({text.get_fontsize() for text in texts})
+                widths = sorted(
+                    {line.get_linewidth() for axes in figure.axes for line in axes.lines}
+                )
+                seen.append((sizes, widths, {text.get_fontfamily()[0] for text in texts}))
+        plain, styled = seen
+        assert styled[0] == pytest.approx([1.5 * size for size in plain[0]]), name
+        assert styled[1] == pytest.approx([2 * width for width in plain[1]]), name
+        assert (plain[2], styled[2]) == ({"sans-serif"}, {"serif"})
+
+
+def test_the_shipped_timings_are_what_the_import_makes_of_their_sources(folder, data):
+    for label, facts in sets().items():
+        for name, arguments in facts["imports"].items():
+            file, *options = arguments.split()
+            source = data / "published" / file
+            accelbench(folder, "import", source, *options, "--label", label)
+            (made,) = (folder / "journal/imported").iterdir()
+            kept = paths.INDEPENDENT / f"{name}.jsonl.gz"
+            assert gzip.decompress(made.read_bytes()) == gzip.decompress(kept.read_bytes())
+            made.unlink()

@@ -37,7 +37,7 @@ from accelbench.analysis.summary import summarize
 from accelbench.config import schema
 from accelbench.host.errors import Fatal
 from accelbench.launch import follow
-from accelbench.render import findings
+from accelbench.render.prose import summary as prose
 from accelbench.worker.records import journal
 from accelbench.worker.records.privacy import part, public
 from accelbench.worker.run.variables import steering
@@ -206,8 +206,8 @@ def test_platforms_that_share_no_case(folder):
         "other": "cpu",
     }
     assert list(rows["relative"][["a100", "other"]]) == pytest.approx([2, 9])
-    leads = re.findall(r"In FP32 (.+?) leads (.+?) at", findings.overview(results, "gemm"))
-    assert leads == [("other", "CPU"), ("A100 (imported)", "V100 (imported)")]
+    leads = re.findall(r"The (.+?) beats the (.+?) by", prose.ranking(results, "gemm"))
+    assert leads == [("other", "CPU"), ("imported A100", "imported V100")]
 
 
 @needs_tex

@@ -1,5 +1,6 @@
 """The journal as one table, with a row for the latest outcome of each case."""
 
+import csv
 import statistics
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..host.paths import ORIGINS
+from ..host.paths import ORIGINS, SHIPPED
 from ..plan.suites import SUITES
 from ..worker.records import journal
 from ..worker.timing.clocks import FULL_CLOCK
@@ -16,7 +17,8 @@ from .inputs import Versions
 from .repeats import pooled
 from .rows import DERIVED, NUMBERS, OF_SHAPE, OTHERS, SERIES, TEXTS, Headers, Reader, owner
 
-ALL_TEXTS = [*SERIES, *TEXTS, "line", "name", "flags", "device"]
+FORMULA = ("=", "+", "-", "@", "\t", "\r")
+ROWS_AT_ONCE = 50_000
 COLUMNS = [
     *SERIES[:4],
     *("suite", "case", "implementation", "precision", "variant", "route", "checked", "status"),
@@ -33,7 +35,7 @@ def load(archived: bool = True) -> tuple[pd.DataFrame, Headers]:
     A row stands for `lines` of the journal, and `replaced` of those no longer count.
     """
     reader = Reader()
-    for origin in ORIGINS if archived else [name for name in ORIGINS if name != "archived"]:
+    for origin in (name for name in ORIGINS if archived or name not in SHIPPED):
         machine = journals.machines(origin)
         for path in journal.files(ORIGINS[origin]):
             reader.read(origin, path, machine)
@@ -58,7 +60,7 @@ def load(archived: bool = True) -> tuple[pd.DataFrame, Headers]:
     _mark_outdated(table, reader.versions)
     for series, header in reader.headers.items():
         header["units"] = len(reader.units[series] - {""})
-    return table.drop(columns=["visits", "part"]), reader.headers
+    return table.drop(columns="visits"), reader.headers
 
 
 def _mark_outdated(table: pd.DataFrame, versions: dict[Any, Versions]) -> None:
@@ -93,16 +95,20 @@ def _split_by_clock(table: pd.DataFrame) -> None:
             table[column] = table[column].fillna(pd.Series(times, cases.index))
 
 
+def _cells(column: pd.Series) -> list[Any]:
+    cells = column.astype(object).where(column.notna(), "").tolist()
+    if pd.api.types.is_numeric_dtype(column):
+        return cells
+    texts = (cell for cell in set(cells) if isinstance(cell, str))
+    guarded = {text: f"'{text}" for text in texts if text.startswith(FORMULA)}
+    return [guarded.get(cell, cell) for cell in cells] if guarded else cells
+
+
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-    risky = {}
-    for name, column in table.items():
-        if not pd.api.types.is_numeric_dtype(column):
-            texts = [
-                text
-                for text in column.unique()
-                if isinstance(text, str) and text.startswith(("=", "+", "-", "@", "\t", "\r"))
-            ]
-            if texts:
-                risky[name] = {text: f"'{text}" for text in texts}
-    table.replace(risky).to_csv(path, index=False)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")  # twice as quick as pandas
+        writer.writerow(_cells(table.columns.to_series()))
+        for start in range(0, len(table), ROWS_AT_ONCE):
+            columns = table[start : start + ROWS_AT_ONCE].items()
+            writer.writerows(zip(*(_cells(column) for _, column in columns)))

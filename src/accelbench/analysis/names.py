@@ -34,6 +34,10 @@ def curve_name(platform: str, implementation: str, precision: str) -> str:
     )
 
 
+def status_name(status: str) -> str:
+    return "Timed" if status == "ok" else status.replace("_", " ").capitalize()
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -8,6 +8,8 @@ import pandas as pd
 from .names import counted
 from .rows import CURVE, SERIES
 
+ENDS = ("time_s", "time_low_s", "time_high_s")
+
 
 class Ratio(NamedTuple):
     value: float
@@ -19,6 +21,11 @@ class Ratio(NamedTuple):
     def has_interval(self) -> bool:
         """A single imported timing has none."""
         return not np.isnan(self.low)
+
+    def side_of(self, line: float) -> int:
+        """1 if it lies above beyond noise, -1 if below, else 0."""
+        low, high = (self.low, self.high) if self.has_interval else (self.value, self.value)
+        return int(low > line) - int(high < line)
 
     def __str__(self) -> str:
         interval = f"{number(self.low)} to {number(self.high)}, " if self.has_interval else ""
@@ -48,28 +55,29 @@ def half_widths(cases: pd.DataFrame) -> pd.Series:
     return np.log(cases["time_high_s"] / cases["time_low_s"]) / 2
 
 
-def speedups(curve: pd.DataFrame, base: pd.DataFrame) -> pd.DataFrame:
+def _shared(curve: pd.DataFrame, base: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """For each case that both finished: how many times quicker, and the interval's half-width."""
-    sides = [
-        pd.DataFrame({"time": cases["time_s"], "half": half_widths(cases)}).dropna(subset="time")
-        for cases in (curve, base)
-    ]
-    ours, theirs = sides[0].align(sides[1], join="inner", axis=0)
-    return pd.DataFrame(
-        {"ratio": theirs["time"] / ours["time"], "half": np.hypot(ours["half"], theirs["half"])}
-    )
+    places = base.index.get_indexer(curve.index)
+    ours = [curve[name].to_numpy()[places >= 0] for name in ENDS]
+    theirs = [base[name].to_numpy()[places[places >= 0]] for name in ENDS]
+    gains = theirs[0] / ours[0]
+    halves = np.hypot(np.log(ours[2] / ours[1]), np.log(theirs[2] / theirs[1])) / 2
+    return gains[~np.isnan(gains)], halves[~np.isnan(gains)]
+
+
+def speedups(curve: pd.DataFrame, base: pd.DataFrame) -> np.ndarray:
+    return _shared(curve, base)[0]
 
 
 def ratio(curve: pd.DataFrame, base: pd.DataFrame) -> Ratio | None:
     """Over shared cases. Their errors are taken to move together, as a drifting host's would."""
-    shared = speedups(curve, base)
-    if shared.empty:
+    gains, halves = _shared(curve, base)
+    if not len(gains):
         return None
-    identity = SERIES + CURVE
-    if curve[identity].iloc[0].equals(base[identity].iloc[0]):
-        return Ratio(1.0, 1.0, 1.0, len(shared))
-    value, spread = geomean(shared["ratio"]), float(np.exp(shared["half"].mean(skipna=False)))
-    return Ratio(value, value / spread, value * spread, len(shared))
+    if all(curve[name].iat[0] == base[name].iat[0] for name in CURVE + SERIES):
+        return Ratio(1.0, 1.0, 1.0, len(gains))
+    value, spread = geomean(gains), float(np.exp(halves.mean()))
+    return Ratio(value, value / spread, value * spread, len(gains))
 
 
 def roughness(curve: pd.DataFrame) -> pd.Series:

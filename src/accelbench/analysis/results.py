@@ -1,12 +1,12 @@
 """What is shown: the cases of each source, and what they are held against."""
 
 import functools
-from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..config.catalogue import STUDY, Platform
@@ -14,8 +14,9 @@ from ..config.schema import Config
 from ..host.paths import ORIGINS, read_json, write_json
 from ..plan.suites import SUITES
 from ..worker.records.types import Header
-from .measurements import ALL_TEXTS
-from .rows import CURVE
+from .rows import CURVE, SERIES
+
+REFERENCES = ("fp32", "fp64", "tf32", "fp16", "bf16")  # precisions to go by, the best first
 
 
 class Source(NamedTuple):
@@ -35,6 +36,13 @@ class Source(NamedTuple):
             else ""
         )
 
+    @property
+    def phrase(self) -> str:
+        """For a sentence, as in "the imported A100 (2 threads)"."""
+        name, _, more = self.title.partition(", ")
+        origin = "" if self.origin == "local" else self.origin
+        return " ".join(filter(None, ["the", origin, name, more and f"({more})"]))
+
     def __str__(self) -> str:
         return self.title + ("" if self.origin == "local" else f" ({self.origin})")
 
@@ -46,10 +54,13 @@ class Results:
     headers: dict[tuple[str, ...], Header]
     wanted_baseline: str | None
     set_aside: list[str]  # a sentence for each thing in the journal that is not shown
+    published: "Results | None" = None  # other people's timings, which ship with accelbench
 
     @functools.cached_property
     def _curves(self) -> dict[tuple[Any, ...], pd.DataFrame]:
-        return {key: as_curve(cases) for key, cases in self.cases.groupby(["source", *CURVE])}
+        key = ["source", *CURVE]
+        cases = self.cases.drop_duplicates([*key, "case"], keep="last").set_index("case")
+        return dict(iter(cases.groupby(key)))
 
     def curves(self, source: Source, suite: str) -> dict[tuple[str, ...], pd.DataFrame]:
         """By implementation, precision and variant."""
@@ -88,9 +99,15 @@ class Results:
         return stock if stock["time_s"].notna().any() else cases
 
     def measured(self, suite: str) -> list[Source]:
-        return [
-            source for source in self.sources if self.of(source, suite)["status"].eq("ok").any()
-        ]
+        return [s for index, s in enumerate(self.sources) if (index, suite) in self._measured]
+
+    @functools.cached_property
+    def _measured(self) -> set[Any]:
+        done = self.cases[["source", "suite"]][self.cases["status"] == "ok"]
+        return set(done.drop_duplicates().itertuples(index=False, name=None))
+
+    def header(self, source: Source, suite: str | None = None) -> Header:
+        return self.headers[tuple(self.of(source, suite).iloc[0][SERIES])]
 
     def own(self) -> list[Source]:
         """Without the archived runs, which are no one's own reproduction."""
@@ -117,9 +134,8 @@ class Results:
         if curve is not None and (label := curve["label"].iloc[0]):
             sources.sort(key=lambda s: (s.platform != self.wanted_baseline, s.label != label))
         names = SUITES[suite].compared_with.get(implementation, [implementation])
-        precisions = "fp32", "fp64", "tf32", "fp16", "bf16"
         for source, variant, name, precision in product(
-            sources, ("stock", "tuned"), names, precisions
+            sources, ("stock", "tuned"), names, REFERENCES
         ):
             base = self.curve(source, suite, name, precision, variant)
             if not base.empty:
@@ -129,23 +145,40 @@ class Results:
         return None
 
     def save(self, folder: Path) -> None:
+        """Numbers as arrays, and each text once. Four stages read it, so it has to be quick."""
         sources = [source._replace(entry=None) for source in self.sources]
-        facts = [sources, [*self.headers.items()], self.wanted_baseline, self.set_aside]
+        arrays, texts = {}, {}
+        for name, column in self.cases.astype({"flops": float, "bytes": float}).items():
+            if column.dtype == object:
+                arrays[name], values = pd.factorize(column)
+                texts[name] = [*values.tolist(), None]  # a missing value has the code -1
+            else:
+                arrays[name] = column.to_numpy()
+        facts = [texts, sources, [*self.headers.items()], self.wanted_baseline, self.set_aside]
         write_json(folder / "sources.json", facts)
-        self.cases.to_csv(folder / "cases.csv", index=False)
+        np.savez(folder / "cases.npz", **arrays)
+        if self.published:
+            self.published.save(folder / "published")
 
     @classmethod
     def read(cls, folder: Path, config: Config) -> "Results":
-        sources, headers, *rest = read_json(folder / "sources.json")
-        types: dict[str, Any] = defaultdict(lambda: float, dict.fromkeys(ALL_TEXTS, object))
-        types |= {"source": int, "higher_is_better": "boolean"}
-        types |= dict.fromkeys(["checked", "predicted", "too_big"], bool)
-        cases = pd.read_csv(folder / "cases.csv", dtype=types, keep_default_na=False, na_values="")
-        cases = cases.fillna(dict.fromkeys(ALL_TEXTS, ""))
-        sources = [
-            Source(*fields)._replace(entry=config.catalogue.get(fields[0])) for fields in sources
-        ]
-        return cls(cases, sources, {tuple(key): header for key, header in headers}, *rest)
+        texts, sources, headers, baseline, set_aside = read_json(folder / "sources.json")
+        cases = pd.DataFrame(
+            {
+                name: pd.Series(np.array(texts[name], object)[array], dtype=object)
+                if name in texts
+                else array
+                for name, array in np.load(folder / "cases.npz").items()
+            }
+        )
+        return cls(
+            cases,
+            [Source(*row)._replace(entry=config.catalogue.get(row[0])) for row in sources],
+            {tuple(key): header for key, header in headers},
+            baseline,
+            set_aside,
+            cls.read(folder / "published", config) if (folder / "published").exists() else None,
+        )
 
 
 def as_curve(cases: pd.DataFrame) -> pd.DataFrame:

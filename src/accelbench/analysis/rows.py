@@ -23,7 +23,7 @@ TIMES = ["time_s", "time_low_s", "time_high_s", "prepare_s", "sustained_s"]
 NUMBERS = [*TIMES, "error", "joules", "watts", "idle_watts", "busy", "value"]
 TEXTS = ["case", *CURVE, "route", "status", "reason", "measured_at", "cache", "unit", "op"]
 OTHERS = [*NUMBERS, "flops", "bytes", "checked", "predicted", "higher_is_better"]
-OF_SHAPE = ["x", "line", "name", "n", "shape", "part"]
+OF_SHAPE = ["x", "line", "panel", "name", "n", "shape", "part"]
 DERIVED = ["samples", "flags", "clock_mhz", "visits", "too_big", "limit_s", "device", "threads"]
 FULL = 0.75  # of a device's memory: beyond it, a library's workspace may not fit beside a case
 
@@ -95,7 +95,7 @@ class Reader:
             sum(map(len, record.get("samples", ()))),
             " ".join(record.get("flags", ())),
             min(record.get("clock_mhz", ()), default=None),
-            _visits(record),
+            _visits(record) if "clock_mhz" in record else None,
             failed and ops.create(record).memory > room,
             record.get("limits", [np.nan])[0] if record["status"] == "too_slow" else np.nan,
             header["device"],
@@ -111,19 +111,21 @@ def owner(series: Series) -> Any:
 
 def _visits(record: Record) -> list[tuple[float, float]]:
     """Clock and seconds. Where there are fewer clocks, the first visit was the checked call."""
-    pairs = zip(record.get("clock_mhz", [])[::-1], record.get("samples", [])[::-1])
+    pairs = zip(record["clock_mhz"][::-1], record.get("samples", [])[::-1])
     return [(clock, statistics.median(samples)) for clock, samples in pairs]
 
 
 def _place(record: Record) -> tuple[Any, ...]:
-    """The columns in OF_SHAPE. The first two say where a case stands in its suite's figure."""
-    shape, suite, x, line = record["shape"], SUITES.get(record["suite"]), np.nan, ""
+    """The columns in OF_SHAPE. The first three say where a case stands in its suite's figure."""
+    shape, suite, x, line, panel = record["shape"], SUITES.get(record["suite"]), np.nan, "", ""
     if suite and suite.plots:
-        x, line = suite.plots[0].x(shape), suite.plots[0].line(shape, record["implementation"])
+        plot, kind = suite.plots[0], record["implementation"]
+        x, line, panel = plot.x(shape), plot.line(shape, kind), plot.panel(shape, kind)
     text = json.dumps(shape, separators=(",", ":"))
     return (
         float(x),
         line,
+        panel,
         str(shape.get("name", "")),
         float(shape.get("n", np.nan)),
         text,

@@ -46,6 +46,7 @@ def supersede(table: pd.DataFrame, headers: Headers, run: str, show: list[str]) 
     A device shows one series of each suite: that of the configured run, else the last to be run.
     """
     reasons, rivals = table["set_aside"].copy(), defaultdict(list)
+    table = table[[*SERIES, *CURVE, "case", "measured_at"]]
     for (*key, suite), cases in table[reasons == ""].groupby([*SERIES, "suite"]):
         series = tuple(key)
         header = headers[series]
@@ -103,11 +104,23 @@ def select(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
     for name in set(config.show) - set(known):
         raise Fatal(f"config.show: {unknown('series or run', name, known)}")
     table["set_aside"] = supersede(table, headers, config.run, config.show)
+    theirs = table["origin"] == "published"
+    results = _sourced(table[~theirs], headers, config)
+    if strays := journals.strays():
+        results.set_aside.append(
+            f"Not read, since they are no .jsonl files: {listed(strays)}. Try accelbench import."
+        )
+    if theirs.any():
+        results.published = _sourced(table[theirs], headers, config.changed(baseline=None))
+    return results
+
+
+def _sourced(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
     owners = {
         key: owner_of(key, header, _asked_for(key, config.show)) for key, header in headers.items()
     }
     cases = table[table["set_aside"] == ""]
-    of_case = [owners[key] for key in zip(*(cases[name] for name in SERIES))]
+    of_case = [owners[key] for key in zip(*(cases[name].tolist() for name in SERIES))]
     order = [*(platform.name for platform in config.chosen_platforms()), *STUDY, *config.catalogue]
     shown = sorted(
         set(of_case),
@@ -136,19 +149,15 @@ def select(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
 def _notes(table: pd.DataFrame, titles: dict[Series, str]) -> list[str]:
     counts: Counter[tuple[str, str]] = Counter()
     suites = defaultdict(set)
+    table = table[table["set_aside"].ne("") | table["replaced"].gt(0)]
     for (*series, reason), cases in table.groupby([*SERIES, "set_aside"]):
         title = titles[tuple(series)]
         key, column = ((title, reason), "lines") if reason else ((title, REPLACED), "replaced")
         counts[key] += cases[column].sum()
         suites[key].update(cases["suite"][cases[column] > 0])
-    notes = [
+    return [
         f"{title}: {counted(count, 'record')} of {listed(sorted(suites[title, reason]))} set "
         f"aside: {reason}."
         for (title, reason), count in sorted(counts.items())
         if count
     ]
-    if strays := journals.strays():
-        notes.append(
-            f"Not read, since they are no .jsonl files: {listed(strays)}. Try accelbench import."
-        )
-    return notes

@@ -4,7 +4,7 @@ import pandas as pd
 
 from .ratios import finished, geomean, ratio
 from .results import Results, Source, as_curve
-from .rows import CURVE, SERIES
+from .rows import CURVE, SERIES, TIMES
 
 COLUMNS = [
     *SERIES[:4],
@@ -24,7 +24,8 @@ def own_grid(curve: pd.DataFrame, base: pd.DataFrame) -> float:
 def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     """For every series and run in the journal, not only those shown."""
     rows = []
-    for key, cases in finished(table[~table["outdated"]]).groupby(SERIES + CURVE):
+    needed = [*SERIES, *CURVE, *TIMES, "case", "device", "tflops", "gbs"]
+    for key, cases in finished(table[needed][~table["outdated"]]).groupby(SERIES + CURVE):
         row = dict(zip(SERIES + CURVE, key))
         row.update(
             device=cases["device"].iloc[0],
@@ -34,8 +35,9 @@ def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
             gbs=geomean(cases["gbs"]),
         )
         curve = as_curve(cases)
-        if unit := results.unit(row["suite"], row["implementation"], curve):
-            base = results.curve(unit[0], row["suite"], *unit[1:])
+        peers = results.published if row["origin"] == "published" and results.published else results
+        if unit := peers.unit(row["suite"], row["implementation"], curve):
+            base = peers.curve(unit[0], row["suite"], *unit[1:])
             row.update(
                 baseline=unit[0].platform,
                 baseline_origin=unit[0].origin,

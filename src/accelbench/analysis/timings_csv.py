@@ -11,6 +11,7 @@ from ..config.catalogue import Platform, recognised
 from ..config.fields import chosen, precision_name
 from ..config.row import Row
 from ..host.errors import Fatal, unknown
+from ..host.paths import SHIPPED
 from ..plan.planner import make_case
 from ..plan.suites import SUITES, Point
 from ..worker import ops
@@ -95,7 +96,7 @@ class Timings:
         for number, row in self.rows:
             try:
                 row.spellings = SPELLINGS
-                if "shape" in row.cells and row.get("origin") in ("archived", "published"):
+                if "shape" in row.cells and row.get("origin") in SHIPPED:
                     shipped += 1
                     continue
                 header, record = self._header(row, label), self._record(row)

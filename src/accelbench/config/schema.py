@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, create_model
+from pydantic import AfterValidator, BeforeValidator, Field, create_model
 
 from ..host import paths
 from ..host.errors import Fatal
@@ -31,6 +31,7 @@ from .fields import (
 from .files import merged, parse_yaml, read_yaml, validated
 
 Share = Annotated[float, Field(gt=0, le=1)]
+Place = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 class Timing(Strict):
@@ -49,6 +50,35 @@ class Claims(Strict):
     tolerance: Positive
     coverage: Share
     erratic: Positive
+
+
+class Paper(Strict):
+    title: Text
+    authors: Annotated[
+        list[Text], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
+    ]
+    style: Place | None
+    folder: Place | None
+
+    def files(self) -> list[Path]:
+        """Those of the author's folder."""
+        found = self.folder.rglob("*") if self.folder else ()
+        return sorted(
+            file
+            for file in found
+            if file.is_file()
+            and not any(part[0] == "." for part in file.relative_to(self.folder or "").parts)
+        )
+
+    def problem(self) -> str:
+        """Paths are relative to the working folder, so only a run in it can tell."""
+        if self.style and not self.style.is_file():
+            return f"config.paper.style: there is no file {self.style}."
+        if self.folder and not self.folder.is_dir():
+            return f"config.paper.folder: there is no folder {self.folder}."
+        if self.folder and paths.RESULTS.resolve().is_relative_to(self.folder.resolve()):
+            return "config.paper.folder holds results/. Give the paper a folder of its own."
+        return ""
 
 
 class Config(Strict):
@@ -71,6 +101,7 @@ class Config(Strict):
     archived: bool
     show: Annotated[list[Text], NAMES]
     claims: Claims
+    paper: Paper
 
     @functools.cached_property
     def catalogue(self) -> dict[str, Platform]:

@@ -16,10 +16,12 @@ WORKFLOW = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parent
 WORKER = PACKAGE / "worker"
 PAPER = WORKFLOW / "paper"
 ARCHIVE = PAPER / "data" / "runs"
+INDEPENDENT = PAPER / "data" / "independent"
 
 JOURNAL = Path("journal")
 IMPORTED = JOURNAL / "imported"
-ORIGINS = {"local": JOURNAL, "imported": IMPORTED, "archived": ARCHIVE}
+ORIGINS = {"local": JOURNAL, "imported": IMPORTED, "archived": ARCHIVE, "published": INDEPENDENT}
+SHIPPED = ("archived", "published")
 RESOURCES = Path("resources")
 LOGS = Path("logs")
 RESULTS = Path("results")

@@ -8,18 +8,27 @@ from ..analysis import measurements
 from ..analysis.compare import Comparison, compare, pick
 from ..analysis.names import counted, listed
 from ..analysis.ratios import geomean, number
+from ..analysis.rows import Headers
 from ..config.schema import Config
+from ..host.errors import Fatal
 
 VERDICTS = ["faster", "slower", "within noise"]
 LISTED = 10  # cases of each kind; -o writes them all
+
+
+def _sides(names: tuple[str, str], run: str, archived: bool) -> tuple[list[pd.DataFrame], Headers]:
+    table, headers = measurements.load(archived)
+    return [pick(table, headers, name, run) for name in names], headers
 
 
 def comparison(
     config: Config, a: str, b: str, output: Path | None, least: float | None = None
 ) -> tuple[str, bool]:
     """The text, and whether A passes the gate."""
-    table, headers = measurements.load(config.archived)
-    sides = [pick(table, headers, name, config.run) for name in (a, b)]
+    try:  # one's own runs come first, so what ships with accelbench is seldom needed
+        sides, headers = _sides((a, b), config.run, archived=False)
+    except Fatal:
+        sides, headers = _sides((a, b), config.run, config.archived)
     found = compare(sides[0], sides[1], headers)
     if output:
         failing = found.failing.rename(columns={"status": "verdict"})

@@ -1,56 +1,80 @@
-"""Plain text and tables as LaTeX that needs only Computer Modern."""
+"""Plain text as LaTeX, for the Latin Modern fonts in the T1 encoding."""
 
-import math
+import functools
+import re
 import unicodedata
-from dataclasses import dataclass, field
 
-LINES_PER_PAGE = 50
-CHARACTERS_PER_LINE = 125  # of a page-wide table in \footnotesize
-WRAPPED = r">{\hsize=%.4f\hsize\raggedright\arraybackslash}X"
 SYMBOLS = {
-    "×": r"$\times$",
-    "-": "-{}",  # or two would join into a dash
-    "–": "--",
-    "—": "---",
-    "²": "$^2$",
-    "µ": r"$\mu$",
-    "…": r"\dots{}",
-    "’": "'",
-    "ß": r"\ss{}",
-    "ø": r"\o{}",
-    "%": r"\%",
-    "&": r"\&",
-    "#": r"\#",
-    # The typewriter font has every ASCII glyph in its place; the text font does not.
-    **{character: rf"\texttt{{\char{ord(character)}}}" for character in '\\{}$^_~<>|"`'},
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
+    **{character: "\\" + character for character in "%&#$_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},
+    **{character: character + "{}" for character in "-,"},  # or two would join
+    **{character: rf"\symbol{{{ord(character)}}}" for character in '\\^~<>|"'},
+    **{"`": r"\textasciigrave{}", "’": "'", "‘": "{`}", "“": "{``}", "”": "{''}", "„": "{,,}"},
+    **{"ʻ": "{`}", "ʼ": "'", "–": "--", "—": "---", "…": r"\dots{}", "·": r"\textperiodcentered{}"},
+    **{"×": r"$\times$", "²": "$^2$", "µ": r"$\mu$", "μ": r"$\mu$", "†": r"$^\dagger$"},
+    **{
+        "\xa0": "~",
+        "✓": r"$\surd$",
+        "✗": r"$\times$",
+        "®": r"\textregistered{}",
+        "™": r"\texttrademark{}",
+    },
 }
-ACCENTS = {
-    "\u0300": "`",
-    "\u0301": "'",
-    "\u0302": "^",
-    "\u0303": "~",
-    "\u0308": '"',
-    "\u030c": "v",
-    "\u0327": "c",
-    "\u030a": "r",
+LETTERS = {
+    **{"ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "ı": r"\i{}"},
+    **{"æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ĳ": r"\ij{}", "Ĳ": r"\IJ{}"},
+    **{"đ": r"\dj{}", "Đ": r"\DJ{}", "ð": r"\dh{}", "Ð": r"\DH{}", "þ": r"\th{}", "Þ": r"\TH{}"},
+    **{"ŋ": r"\ng{}", "Ŋ": r"\NG{}"},
+    "ħ": r"\mbox{\rlap{\raisebox{-0.1ex}{\={}}}h}",
+    "Ħ": r"\mbox{\rlap{\rule[0.5em]{0.75em}{0.035em}}H}",
+    "ŧ": r"\mbox{\rlap{-}t}",
+    "Ŧ": r"\mbox{\rlap{\hspace{0.16em}\rule[0.33em]{0.4em}{0.035em}}T}",
+    "ŀ": r"l\makebox[0.15em]{\textperiodcentered}",
+    "Ŀ": r"L\makebox[0em][r]{\textperiodcentered}",
+    "ə": r"\rotatebox[origin=c]{180}{e}",
+    "Ə": r"\scalebox{1.4}[1.55]{\rotatebox[origin=c]{180}{e}}",
 }
+ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0326\u0327\u0328\u0331",
+        [*"`'^~=u.\"rHvd", "textcommabelow", *"ckb"],
+    )
+)
+# The letters that only the fonts' Vietnamese encoding, T5, has: from its slots 128 and 26.
+_VIETNAMESE = "ÀÁÃẢẠÂẦẤẪẨẬĂẰẮẴẲẶÈÉẼẺẸÊỀẾỄỂỆÌÍĨỈ", "ỊÒÓÕỎỌÔỒỐỖỔỘƠỜỚỠỞỢÙÚŨỦỤƯỪỨỮỬỰỲÝỸ"
+T5 = {
+    letter: slot
+    for slot, letter in (
+        *enumerate("".join(half + half.lower() for half in _VIETNAMESE), 128),
+        *enumerate("ỶỷỴỵ", 26),
+    )
+    if ord(letter) > 0x17F
+}
+LONG_WORD = 16
 
 
 class Raw(str):
     """LaTeX that is already escaped."""
 
 
+@functools.cache
 def _character(character: str) -> str:
-    if character in SYMBOLS:
-        return SYMBOLS[character]
+    if found := SYMBOLS.get(character) or LETTERS.get(character):
+        return found
     if " " <= character <= "~":
         return character
-    parts = unicodedata.normalize("NFD", character)
-    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in ACCENTS:
-        return rf"\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
+    if character in T5:
+        return rf"{{\fontencoding{{T5}}\selectfont\symbol{{{T5[character]}}}}}"
+    base, *marks = list(unicodedata.normalize("NFD", character))
+    if (
+        marks
+        and base.isalpha()
+        and (base.isascii() or base in LETTERS)
+        and set(marks) <= ACCENTS.keys()
+    ):
+        return functools.reduce(
+            lambda inner, mark: rf"\{ACCENTS[mark]}{{{inner}}}", marks, LETTERS.get(base, base)
+        )
     return rf"\allowbreak{{}}(U+{ord(character):04X})"
 
 
@@ -59,89 +83,15 @@ def escape(value: object) -> Raw:
         return value
 
     def word(text: str) -> str:
-        # A long name may break anywhere, or it could not fit a column.
-        return (r"\allowbreak{}" if len(text) > 16 else "").join(map(_character, text))
+        # A long name may break anywhere, if it has to, or it could not fit a column.
+        return (r"\penalty9000{}" if len(text) > LONG_WORD else "").join(map(_character, text))
 
-    return Raw(" ".join(map(word, str(value).split())))
-
-
-@dataclass
-class Table:
-    name: str
-    caption: str
-    header: list[str]
-    rows: list[list[str]]
-    # For each column: l, r, or the share of the spare width that it may wrap its text in.
-    columns: list[str | float]
-    groups: list[tuple[str, int]] = field(default_factory=list)  # headings over several columns
-    note: str = ""
-    spaced: bool = False  # for rows that wrap
-
-    def full_header(self) -> list[str]:
-        """Each column's name with its group's."""
-        groups = [title for title, span in self.groups for _ in range(span)] or [""] * len(
-            self.header
-        )
-        return [
-            f"{group}: {name}" if group else name or "Id"
-            for group, name in zip(groups, self.header)
-        ]
-
-    def _pages(self) -> list[list[list[str]]]:
-        """A float cannot break, so a long table is cut into several."""
-        fixed = sum(
-            2 + max(len(row[index]) for row in [self.header, *self.rows])
-            for index, column in enumerate(self.columns)
-            if isinstance(column, str)
-        )
-        total = sum(column for column in self.columns if isinstance(column, float)) or 1
-        room = max(20, CHARACTERS_PER_LINE - fixed) / total
-        pages: list[list[list[str]]] = [[]]
-        used = 0
-        for row in self.rows:
-            wrapped = (
-                math.ceil(1.2 * len(cell) / (room * share))
-                for cell, share in zip(row, self.columns)
-                if isinstance(share, float)
-            )
-            lines = max([1, *wrapped])
-            if used + lines > LINES_PER_PAGE and pages[-1]:
-                pages.append([])
-                used = 0
-            pages[-1].append(row)
-            used += lines
-        return pages
-
-    def _head(self) -> list[str]:
-        shares = [column for column in self.columns if isinstance(column, float)]
-        specification = "".join(
-            column if isinstance(column, str) else WRAPPED % (column * len(shares) / sum(shares))
-            for column in self.columns
-        )
-        lines = [rf"\begin{{tabularx}}{{\textwidth}}{{@{{}}{specification}@{{}}}}", r"\toprule"]
-        if self.groups:
-            cells, rules, first = [], [], 1
-            for title, span in self.groups:
-                cells.append(rf"\multicolumn{{{span}}}{{c}}{{{escape(title)}}}")
-                rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}" if title else "")
-                first += span
-            lines += [" & ".join(cells) + r" \\", "".join(rules)]
-        return [*lines, _row(self.header), r"\midrule"]
-
-    def latex(self) -> Raw:
-        lines, pages = [], self._pages()
-        for number, rows in enumerate(pages):
-            caption = rf"\caption{{{escape(self.caption)}}}\label{{tab:{self.name}}}"
-            if number:
-                caption = r"\ContinuedFloat\caption{Continued.}"
-            lines += [r"\begin{table*}[tp]", caption, r"\footnotesize\setlength{\tabcolsep}{4pt}"]
-            body = ("\\addlinespace[3pt]\n" if self.spaced else "\n").join(map(_row, rows))
-            lines += [*self._head(), body, r"\bottomrule", r"\end{tabularx}"]
-            if self.note and number == len(pages) - 1:
-                lines.append(rf"\par\smallskip\raggedright {escape(self.note)}")
-            lines.append(r"\end{table*}")
-        return Raw("\n".join(lines) + "\n")
+    return Raw(
+        " ".join(map(word, re.findall(r"[\S\xa0]+", unicodedata.normalize("NFC", str(value)))))
+    )
 
 
-def _row(cells: list[str]) -> str:
-    return " & ".join(map(escape, cells)) + r" \\"
+def metadata(text: str) -> Raw:
+    """For the PDF's title and author, which hyperref does not typeset."""
+    plain = (c if c.isascii() and c.isalnum() else rf"\unichar{{{ord(c)}}}" for c in text)
+    return Raw("".join(plain))

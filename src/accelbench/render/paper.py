@@ -1,65 +1,46 @@
-"""The paper stage: fills in paper/*.tex and runs TeX."""
+"""Fills in the templates of paper/, or the author's own of the same names."""
 
-import os
-import shutil
 from pathlib import Path
-from typing import Any, TextIO
 
 import jinja2
 
+from ..config.files import read_text
 from ..host import paths
 from ..host.errors import Fatal
-from ..host.programs import run_logged
-from ..host.tex import TEX_HELP, tex_engine
 from ..plan.suites import STUDY_SUITES, SUITES
 from ..study.claims import Verdict
 from ..study.evidence import Evidence
-from . import findings
-from .latex import Raw, Table, escape
+from .latex import Raw, escape, metadata
+from .prose import beyond, curves, study, summary
+from .tables.table import Table
 
-COMMANDS = {
-    "latexmk": [
-        "latexmk",
-        "-norc",
-        "-pdf",
-        "-no-shell-escape",
-        "-interaction=nonstopmode",
-        "-halt-on-error",
-    ],
-    "tectonic": ["tectonic", "--keep-logs"],
-}
+LONGEST_TEMPLATE = 2**24
+NOTHING = Raw(r"\ignorespaces ")  # an empty line would end the paragraph
 
 
 def source(
-    evidence: Evidence, verdicts: list[Verdict], figures: dict[str, Any], tables: dict[str, Table]
-) -> str:
-    """Whatever a template prints is escaped, unless it is `Raw`."""
-    templates = jinja2.Environment(
-        "((*", "*))", "(((", ")))", "((=", "=))",
-        loader=jinja2.FileSystemLoader(paths.PAPER),
-        undefined=jinja2.StrictUndefined,
-        finalize=escape,
-        trim_blocks=True,
-    )  # fmt: skip
-    templates.filters["raw"] = lambda text: Raw(text.strip())
-    templates.tests["measured"] = evidence.results.measured
+    evidence: Evidence, verdicts: list[Verdict], figures: dict[str, str], tables: dict[str, Table]
+) -> tuple[str, list[Path]]:
+    """The LaTeX, and the templates that it took. What they print is escaped, unless it is `Raw`."""
+    settings, used = evidence.config.paper, []
+
+    def load(name: str) -> tuple[str, str, None] | None:
+        for folder in filter(None, [settings.folder, paths.PAPER]):
+            if (folder / name).is_file():
+                used.append(folder / name)
+                return read_text(folder / name, LONGEST_TEMPLATE), str(folder / name), None
+        return None
 
     def figure(name: str) -> Raw:
         if name not in figures:
-            return Raw("%")
-        kind, width = (
-            ("figure*", r"\textwidth") if figures[name]["wide"] else ("figure", r"\columnwidth")
-        )
+            return NOTHING
         # The study's figures keep its numbers, whichever of them have data.
-        number = (
-            rf"\setcounter{{figure}}{{{int(name[3]) - 1}}}"
-            if name[3].isdigit()
-            else r"\afterstudyfigures"
-        )
+        own = name[3:4].isdigit()
+        number = rf"\setcounter{{figure}}{{{int(name[3]) - 1}}}" if own else r"\afterstudyfigures"
+        size = r"width=\textwidth,height=0.85\textheight,keepaspectratio"
         return Raw(
-            rf"{number}\begin{{{kind}}}[tp]\centering"
-            rf"\includegraphics[width={width},height=0.8\textheight,keepaspectratio]{{../figures/{name}.pdf}}"
-            rf"\caption{{{escape(figures[name]['caption'])}}}\label{{fig:{name}}}\end{{{kind}}}%"
+            rf"{number}\begin{{figure*}}[!htbp]\centering\includegraphics[{size}]{{figures/{name}.pdf}}"
+            rf"\caption{{{escape(figures[name])}}}\label{{fig:{name}}}\end{{figure*}}"
         )
 
     def see(name: str) -> Raw:
@@ -67,31 +48,40 @@ def source(
             rf"Figure~\ref{{fig:{name}}}" if name in figures else rf"Table~\ref{{tab:{name}}}"
         )
 
-    templates.filters["see"] = see
-    return templates.get_template("paper.tex").render(
+    templates = jinja2.Environment(
+        "((*", "*))", "(((", ")))", "((=", "=))",
+        loader=jinja2.FunctionLoader(load),
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Raw) else escape(value) or NOTHING,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )  # fmt: skip
+    templates.filters.update(raw=lambda text: Raw(text.strip()), see=see, metadata=metadata)
+    templates.tests["measured"] = evidence.results.measured
+    templates.globals.update(
+        paper=settings,
         results=evidence.results,
-        evidence=evidence,
         rules=evidence.config.claims,
         verdicts=verdicts,
-        findings=findings,
+        evidence=evidence,
+        summary=summary,
+        study=study,
+        curves=curves,
+        beyond=beyond,
         suites=SUITES,
         study_suites=STUDY_SUITES,
         figures=figures,
         tables=tables,
         figure=figure,
-        table=lambda name: Raw(tables[name].latex().strip() + "%" if name in tables else "%"),
+        table=lambda name: Raw(tables[name].latex().strip()) if name in tables else NOTHING,
         see=see,
     )
-
-
-def build(text: str, folder: Path, log: TextIO) -> Path:
-    """The PDF, in a new folder beside that of the figures."""
-    engine = tex_engine()
-    if engine is None:
-        raise Fatal(f"the PDF needs TeX. {TEX_HELP}")
-    folder.mkdir(parents=True)
-    (folder / "paper.tex").write_text(text)
-    shutil.copyfile(paths.PAPER / "references.bib", folder / "references.bib")
-    os.environ["SOURCE_DATE_EPOCH"] = "0"  # the same journal gives the same bytes
-    run_logged([*COMMANDS[engine], "paper.tex"], log, folder)
-    return folder / "paper.pdf"
+    try:
+        return templates.get_template("paper.tex").render(), used
+    except jinja2.TemplateSyntaxError as error:
+        raise Fatal(
+            f"{error.filename}, line {error.lineno}: {error.message.rstrip('.')}. In a template, "  # type: ignore[union-attr]
+            "(((, ((* and ((= start a command; write ({}(( for plain brackets."
+        ) from None
+    except jinja2.TemplateError as error:
+        raise Fatal(f"{used[-1]}: {type(error).__name__}: {error}.") from None

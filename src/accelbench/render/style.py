@@ -1,12 +1,6 @@
-"""Colours and names that every figure and the page share."""
+"""Colours and orders that every figure, table and the page share."""
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-PALETTE = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
-PRECISION_COLOURS = {
-    "fp32": PALETTE[0],
-    "fp16": PALETTE[1],
-    "fp64": PALETTE[2],
-    "bf16": PALETTE[6],
-    "tf32": PALETTE[4],
-}
+# Paul Tol's colours, which colour-blind readers can tell apart. The first four differ in grey too.
+PALETTE = ["#004488", "#DDAA33", "#BB5566", "#000000", "#44AA99", "#AA4499", "#88CCEE", "#777777"]
+PRECISION_LOOKS = {"fp32": 0, "fp16": 1, "fp64": 2, "bf16": 3, "tf32": 4}  # places in the palette
 PRECISION_ORDER = ["fp16", "bf16", "tf32", "fp32", "fp64"]

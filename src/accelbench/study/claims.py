@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ..analysis.names import curve_name
+from ..analysis.names import counted, curve_name
 from ..analysis.ratios import Ratio, finished, number, ratio, roughness
 from ..config.catalogue import STUDY
 from ..plan.suites import SUITES
@@ -39,16 +38,11 @@ class Verdict:
     high: float | None = None
     shared_cases: int | None = None
     table: int = 0  # of the study, for a published cell
+    unit: float = 1.0  # the published value of the cell that `published` and `measured` are over
 
     @property
     def software(self) -> str:
         return "; ".join(f"{source}: {text}" for source, text in self.caveats.items())
-
-
-def claims_table(verdicts: list[Verdict]) -> pd.DataFrame:
-    rows = [{**vars(verdict), "caveats": verdict.software} for verdict in verdicts]
-    table = pd.DataFrame(rows).drop(columns="table").rename(columns={"caveats": "software"})
-    return table.astype({"shared_cases": "Int64"})
 
 
 class Lead(NamedTuple):
@@ -71,6 +65,10 @@ class Lead(NamedTuple):
             for rival in cells:
                 if rival.precision == leader.precision and rival not in leaders:
                     yield leader, rival
+
+    def margin(self) -> float:
+        """The smallest lead in the study's own tables."""
+        return min(leader.value / rival.value for leader, rival in self.pairs())
 
 
 STATEMENTS = {
@@ -138,7 +136,7 @@ class Judge:
         verdict = _overall(findings)
         ordered = sorted(findings, key=lambda finding: finding.verdict != verdict)
         texts = list(dict.fromkeys(finding.text for finding in ordered))
-        evidence = "; ".join(texts) if findings else f"needs {needs}"
+        evidence = "; ".join(texts) if findings else f"needs {SUITES[suite].title} on {needs}"
         caveats = self.evidence.caveats(suite, platforms) if findings else {}
         return Verdict(name, STATEMENTS[name], verdict, evidence, caveats, "not in its tables")
 
@@ -180,12 +178,15 @@ class Judge:
         if findings:
             closest = next(finding for finding in findings if finding.verdict == verdict.verdict)
             holding = sum(finding.verdict == YES for finding in findings)
-            verdict.evidence = f"{holding} of {len(findings)} pairs hold; {closest.text}"
+            compared = sum(value < np.inf for value, _ in judged)
+            tally = f"it holds in {holding} of {counted(compared, 'pair')} compared"
+            verdict.evidence = (
+                f"{tally if compared else 'no pair could be compared'}; {closest.text}"
+            )
             if absent := [name for name in (*lead.platforms, *rivals) if name not in present]:
-                verdict.evidence += f"; without {_names(absent)}"
-        margin = min(leader.value / rival.value for leader, rival in pairs)
-        holds = "holds" if margin >= lead.factor else "fails"
-        verdict.in_own_tables = f"{holds}; smallest lead {number(margin)}"
+                verdict.evidence += f"; not measured on {_names(absent)}"
+        holds = "holds" if lead.margin() >= lead.factor else "fails"
+        verdict.in_own_tables = f"{holds}; smallest lead {number(lead.margin())}"
         return verdict
 
     def erratic(
@@ -297,8 +298,8 @@ class Judge:
     def cell(self, cell: Cell, precision: str) -> Verdict:
         ours = cell.platform, cell.implementation, precision
         statement = (
-            f"{SUITES[cell.suite].title}, {curve_name(*ours)}: {cell.value:.2f} times the "
-            "V100's FP32"
+            f"{SUITES[cell.suite].title}, {curve_name(*ours)}: {cell.value:.2f} times "
+            + curve_name("v100", published.unit_implementation(cell.suite), "fp32")
         )
         verdict = Verdict(
             cell_id(cell, precision),
@@ -310,7 +311,7 @@ class Judge:
         )
         unit = self._unit(cell.suite)
         if cell.platform not in self.evidence.present(cell.suite):
-            verdict.evidence = f"needs {cell.platform.upper()}"
+            verdict.evidence = f"needs {SUITES[cell.suite].title} on {cell.platform.upper()}"
         elif unit is None:
             verdict.evidence = "needs V100, or another of the study's platforms with FP32"
         elif (unit, "fp32") == (cell, precision):
@@ -322,6 +323,7 @@ class Judge:
             found = self._compare(cell.suite, ours, base)
             verdict.caveats = self.evidence.caveats(cell.suite, [cell.platform, unit.platform])
             verdict.published = target = cell.value / unit.value
+            verdict.unit = unit.value
             if isinstance(found, str):
                 verdict.verdict, verdict.evidence = UNCLEAR, found
             else:

@@ -6,12 +6,11 @@ import pandas as pd
 
 from ..analysis.names import curve_name, stack_text
 from ..analysis.results import Results, Source
-from ..analysis.rows import SERIES
 from ..config.catalogue import STUDY
 from ..config.schema import Config
 from ..plan.planner import device_axes, grid, study_data
-from ..plan.suites import SUITES, Context
-from . import published
+from ..plan.suites import STUDY_SUITES, SUITES, Context
+from . import independent, published
 
 
 class Evidence:
@@ -20,6 +19,22 @@ class Evidence:
         self.config = config
         self.grid = functools.cache(self._grid)
         self.source = functools.cache(self._source)
+        self.curve = functools.cache(self._curve)
+
+    @functools.cached_property
+    def independent(self) -> list[independent.Independent]:
+        return independent.ratios(self.results.published)
+
+    def coverage(self, source: Source) -> float:
+        """The share of the study's grid for which it has a stock time, in any precision."""
+        platform, timed, total = source.platform if source.platform in STUDY else "v100", 0, 0
+        for suite in STUDY_SUITES:
+            if suite not in self.config.catalogue[platform].unsupported:
+                cases = self.results.of(source, suite)
+                labels = cases["case"][cases["time_s"].notna() & cases["variant"].eq("stock")]
+                timed += len(self.grid(platform, suite).intersection(labels))
+                total += len(self.grid(platform, suite))
+        return timed / total
 
     def _grid(self, platform: str, suite: str) -> frozenset[str]:
         """The cases that the study ran on a platform."""
@@ -46,7 +61,9 @@ class Evidence:
     def present(self, suite: str) -> list[str]:
         return [platform for platform in STUDY if self.source(platform, suite)]
 
-    def curve(self, platform: str, suite: str, implementation: str, precision: str) -> pd.DataFrame:
+    def _curve(
+        self, platform: str, suite: str, implementation: str, precision: str
+    ) -> pd.DataFrame:
         source = self.source(platform, suite)
         assert source is not None
         curve = self.results.curve(source, suite, implementation, precision)
@@ -73,8 +90,7 @@ class Evidence:
             source = self.source(platform, suite)
             if source is None:
                 continue
-            first = self.results.of(source, suite).iloc[0]
-            software = self.results.headers[tuple(first[SERIES])]["software"]
+            software = self.results.header(source, suite)["software"]
             study = published.stacks()[platform]
             wanted = [pair.split("=") for pair in study["versions"].split()]
             if not software:

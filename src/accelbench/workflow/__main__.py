@@ -4,6 +4,7 @@ A stage is the function of that name in stages/. Its parameters' types say how A
 """
 
 import contextlib
+import gc
 import importlib
 import inspect
 import os
@@ -39,6 +40,7 @@ def _end_with_owner() -> None:
 
 def main(name: str, log_name: str, *words: str) -> None:
     threading.Thread(target=_end_with_owner, daemon=True).start()
+    gc.set_threshold(100_000)  # or it would keep walking over a large journal's rows
     paths.spare_a_read_only_home()
     module, function = name.split(".")
     stage = getattr(importlib.import_module(f".stages.{module}", __package__), function)

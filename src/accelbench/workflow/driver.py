@@ -19,15 +19,16 @@ from ..host.tex import TEX_HELP, tex_engine
 from .project import Ended, PlatformsFailed, Project
 
 TABLES = ["summary.csv", "measurements.csv"]
+PAPER = ["paper.pdf", "paper-source.zip"]
 # What each target brings up to date in results/.
 TARGETS = {
-    "all": ["paper.pdf", "report.html", "claims.csv", *TABLES],
+    "all": [*PAPER, "report.html", "claims.csv", *TABLES],
     **{name: [] for name in ("datasets", "plan", "environments", "measure")},
     "aggregate": TABLES,
-    "figures": ["figures", *TABLES],
+    "figures": ["figures", "claims.csv", *TABLES],
     "tables": ["tables", "claims.csv", *TABLES],
     "claims": ["claims.csv", *TABLES],
-    "paper": ["paper.pdf", "claims.csv", *TABLES],
+    "paper": [*PAPER, "claims.csv", *TABLES],
     "report": ["report.html", "claims.csv", *TABLES],
 }
 
@@ -112,7 +113,8 @@ def run_workflow(arguments: list[str]) -> int:
         _conclude(Project(config), list(args.targets) or ["all"], heard)
     if failures:
         console.print(failures, style="red")
-    return int(bool(failures) or not succeeded)
+    no_pdf = "paper" in args.targets and not args.dryrun and not tex_engine()
+    return int(bool(failures) or not succeeded or no_pdf)
 
 
 def _conclude(project: Project, targets: list[str], heard: _Listener) -> None:

@@ -45,11 +45,11 @@ def keep_foreign(files: Iterable[Path]) -> None:
         )
 
 
-def publish(files: Iterable[Path], folder: Path) -> list[Path]:
-    """Copy files into a folder, in place of those that we put there before."""
-    targets = {folder / file.name: file for file in files}
+def publish(files: Iterable[Path], root: Path, folder: Path) -> list[Path]:
+    """Copy files from under `root` into a folder, in place of those that we put there before."""
+    targets = {folder / file.relative_to(root): file for file in files}
     keep_foreign(targets)
-    for old in folder.glob("*"):
+    for old in folder.rglob("*"):
         if old.is_file() and _is_ours(old):
             old.unlink()
     for target, file in targets.items():

@@ -76,6 +76,14 @@ class Project:
 
     # Functions of a job's wildcards.
 
+    def style(self, job: Any) -> str:
+        files = filter(None, [self.config.paper.style, Path("matplotlibrc")])
+        return fingerprints.of_files(files)
+
+    def authors_files(self, job: Any) -> str:
+        paper = self.config.paper
+        return paper.problem() or fingerprints.of_files(paper.files())
+
     def compiled(self, job: Any) -> list[str]:
         count = self.platforms[job.platform].compile_jobs
         return [f"{paths.STATE}/{job.platform}/compiled.{shard}.json" for shard in range(count)]
@@ -127,6 +135,8 @@ class Project:
         self._lock = (paths.NOTES / "lock").open("w")
         if not lock(self._lock):
             sys.exit("error: another run is at work in this folder. Wait, or use another folder.")
+        if problem := self.config.paper.problem():
+            sys.exit(f"error: {problem}")
         if not self.local_cores() and "auto" in self.config.platforms:
             sys.exit(
                 "error: `platforms: [auto]` would describe the login node. Name the platforms."

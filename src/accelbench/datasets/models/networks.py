@@ -58,6 +58,7 @@ def _mobilenet_v2() -> list[Layer]:
     return [*layers, _layer(channels, 1280, side, 1)]
 
 
+TITLES = {"resnet18": "ResNet-18", "resnet50": "ResNet-50", "mobilenet_v2": "MobileNetV2"}
 NETWORKS: dict[str, Callable[[], list[Layer]]] = {
     "resnet18": lambda: _resnet((2, 2, 2, 2), bottleneck=False),
     "resnet50": lambda: _resnet((3, 4, 6, 3), bottleneck=True),

@@ -12,6 +12,7 @@ Axes = dict[str, list[Any]]
 
 EVERY_SCALE = ("smoke", "quick", "paper")
 BATCH = ["b", "bs", "batch_size", "batchsize", "batch_count", "batches"]
+LOOSE = "not square"  # the line of cases that no curve joins
 WITHOUT_TF32 = ("fp16", "bf16", "fp32", "fp64")  # TF32 only changes dense products
 
 
@@ -54,6 +55,9 @@ class Plot:
     x: Callable[[Shape], float]
     line: Callable[[Shape, str], str] = lambda shape, implementation: ""
     metric: str = "tflops"  # a column of measurements.csv
+    # What a platform's panels keep apart. Each has a curve for each precision or, in a suite of
+    # one precision, for each `line`.
+    panel: Callable[[Shape, str], str] = lambda shape, implementation: ""
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ class Suite:
     scales: Mapping[str, Axes]
     # Called with a context and one value of each axis.
     points: Callable[..., Iterable[Point]]
-    plots: tuple[Plot, ...] = ()  # all with the same x and lines
+    plots: tuple[Plot, ...] = ()  # all with the same x, lines and panels
+    about: str = ""  # for the paper, after "Figure 9 shows"
     # What replaces a scale's axes on an accelerator. `rungs` names the axis that a device climbs
     # only as far as it needs to be filled.
     accelerated: Mapping[str, Axes] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator
 
 from ...config.fields import DISTINCT, FILLED, Count, Counts, chosen
 from ...worker.records.precision import PRECISIONS
-from .base import BATCH, EVERY_SCALE, Context, Plot, Point, Row, Section, Suite, doubling
+from .base import BATCH, EVERY_SCALE, Context, Plot, Point, Row, Section, Shape, Suite, doubling
 
 HEAD = 64
 ATTENTION = ("scores", "context")
@@ -58,6 +58,11 @@ def from_row(row: Row) -> Point:
     return layer[chosen("product", row.text("product"), layer)]
 
 
+def _layer(shape: Shape, implementation: str) -> str:
+    heads = shape.get("heads") or min(shape["n"], shape["k"]) // HEAD
+    return f"{shape['m']} tokens, {heads} heads"
+
+
 SUITE = Suite(
     name="bert",
     title="BERT",
@@ -87,10 +92,12 @@ SUITE = Suite(
     plots=(
         Plot(
             "fig3_bert",
-            "BERT's products by batch size, over all sequence lengths and head counts.",
+            "BERT throughput by batch size, as the geometric mean over the six products of an "
+            "encoder layer.",
             "Batch size",
             lambda shape: shape["batch"],
             lambda shape, _: "attention" if shape["name"] in ATTENTION else "linear",
+            panel=_layer,
         ),
     ),
 )

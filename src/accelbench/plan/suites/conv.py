@@ -125,7 +125,8 @@ SUITE = Suite(
     plots=(
         Plot(
             "fig4_conv",
-            "Conv2D throughput by batch size, over each distinct layer of the networks.",
+            "Conv2D throughput by batch size, as the geometric mean over each network's distinct "
+            "layers.",
             "Batch size",
             lambda shape: shape["batch"],
             lambda shape, _: "grouped" if shape["groups"] > 1 else "dense",

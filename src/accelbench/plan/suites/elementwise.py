@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from ...config.fields import DISTINCT, FILLED, WORDS, Counts, chosen, one_of
-from .base import EVERY_SCALE, Context, Plot, Point, Row, Section, Suite, doubling
+from .base import EVERY_SCALE, Context, Plot, Point, Row, Section, Shape, Suite, doubling
 
 FUNCTIONS = ["square", "relu", "sigmoid"]
 Function = Annotated[str, one_of("function", *FUNCTIONS)]
@@ -24,6 +24,10 @@ def points(context: Context, functions: str, sizes: int) -> list[Point]:
 
 def from_row(row: Row) -> Point:
     return point(chosen("function", row.text("function"), FUNCTIONS), row.number("n"))
+
+
+def _function(shape: Shape, implementation: str) -> str:
+    return shape["name"].replace("relu", "ReLU")
 
 
 SUITE = Suite(
@@ -51,8 +55,9 @@ SUITE = Suite(
             "Element-wise bandwidth by size, counting bytes read and written.",
             "Elements",
             lambda shape: shape["n"],
-            lambda shape, _: shape["name"].replace("relu", "ReLU"),
+            _function,
             metric="gbs",
+            panel=_function,
         ),
     ),
 )

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator
 
 from ...config.fields import DISTINCT, FILLED, NUMBERS, Count
 from ...worker.records.precision import PRECISIONS
-from .base import BATCH, EVERY_SCALE, Context, Plot, Point, Row, Section, Suite
+from .base import BATCH, EVERY_SCALE, LOOSE, Context, Plot, Point, Row, Section, Shape, Suite
 
 TRANSPOSED = ("trans{}", "trans_{}", "transpose_{}", "{}_transposed", "{}_transpose", "{}_t")
 
@@ -45,6 +45,10 @@ def from_row(row: Row) -> Point:
     return plain._replace(shape=shape, label=label)
 
 
+def _line(shape: Shape, implementation: str) -> str:
+    return "" if shape == point(*[shape["n"]] * 3).shape else LOOSE
+
+
 def _squares(*sizes: int) -> dict[str, list[Any]]:
     return {"sizes": [(n, n, n) for n in sizes]}
 
@@ -75,12 +79,12 @@ SUITE = Suite(
     plots=(
         Plot(
             "fig2_gemm",
-            "GEMM throughput by size. A product that is not square stands at the square of "
-            "equal work.",
+            "GEMM throughput by size.",
             "Matrix size n",
             lambda shape: round(
                 (shape["m"] * shape["n"] * shape["k"] * shape.get("batch", 1)) ** (1 / 3), 3
             ),
+            _line,
         ),
     ),
 )

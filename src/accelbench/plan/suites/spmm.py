@@ -51,6 +51,10 @@ def from_row(row: Row) -> Point:
     return point(matrix, implementation, row.number("width"))
 
 
+def _path(shape: Shape, implementation: str) -> str:
+    return {"pyg": "PyG", "best": "tuned"}.get(implementation, implementation.upper())
+
+
 def _grid(matrices: list[str], widths: list[int]) -> Axes:
     return {"matrices": matrices, "implementations": list(IMPLEMENTATIONS), "widths": widths}
 
@@ -85,10 +89,12 @@ SUITE = Suite(
     plots=(
         Plot(
             "fig5_spmm",
-            "SpMM throughput by the dense operand's width, over all matrices.",
+            "SpMM throughput by the dense operand's width, as the geometric mean over the "
+            "matrices.",
             "Dense width",
             lambda shape: shape["width"],
-            lambda _, implementation: {"pyg": "PyG"}.get(implementation, implementation.upper()),
+            _path,
+            panel=_path,
         ),
     ),
 )

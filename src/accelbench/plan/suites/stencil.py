@@ -17,6 +17,7 @@ def points(context: Context, sizes: int) -> list[Point]:
 SUITE = Suite(
     name="stencil",
     title="Heat stencil",
+    about="a heat simulation, which updates each point of a grid from its four neighbours",
     order=8,
     section=Stencil,
     scales={

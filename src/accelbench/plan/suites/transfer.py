@@ -9,6 +9,13 @@ ANYWHERE = ("copy", "allreduce")
 HOST_LINK = ("h2d_pageable", "h2d_pinned", "d2h_pageable", "d2h_pinned")
 PEERS = ("push", "pull")
 KINDS = [*ANYWHERE, *HOST_LINK, *PEERS, "offload"]
+TITLES = {
+    "allreduce": "all-reduce",
+    "h2d_pageable": "to device, pageable",
+    "h2d_pinned": "to device, pinned",
+    "d2h_pageable": "to host, pageable",
+    "d2h_pinned": "to host, pinned",
+}
 OFFLOAD_SIZES = doubling(64, 4096)
 
 
@@ -47,6 +54,7 @@ def _grid(largest: int, factor: int) -> Axes:
 SUITE = Suite(
     name="transfer",
     title="Transfers",
+    about="what it costs to move data, which an operator's own time leaves out",
     order=7,
     section=Transfer,
     scales={"smoke": _grid(2**18, 256), "quick": _grid(2**28, 8), "paper": _grid(2**30, 2)},
@@ -58,8 +66,9 @@ SUITE = Suite(
             caption,
             "Message bytes",
             lambda shape: 4 * shape["n"] if "name" in shape else float("nan"),
-            lambda _, kind: kind.replace("_", " "),
+            lambda _, kind: TITLES.get(kind, kind),
             metric,
+            lambda _, kind: "host link" if kind in HOST_LINK else "memory and peers",
         )
         for file, metric, caption in (
             (

@@ -4,6 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from .looks import inches, stroke
 from .panels import PAGE_INCHES
 
 COMPUTE, MEMORY, LINKS = "#BBDDF2", "#F7D9A0", "#E3E3E3"
@@ -13,13 +14,15 @@ def _box(
     panel: Axes, x: float, y: float, width: float, height: float, text: str, colour: str
 ) -> None:
     panel.add_patch(
-        Rectangle((x, y), width, height, facecolor=colour, edgecolor="#555555", linewidth=0.5)
+        Rectangle(
+            (x, y), width, height, facecolor=colour, edgecolor="#555555", linewidth=stroke(0.45)
+        )
     )
-    panel.text(x + width / 2, y + height / 2, text, ha="center", va="center", fontsize=6.5)
+    panel.text(x + width / 2, y + height / 2, text, ha="center", va="center", fontsize="small")
 
 
 def _wire(panel: Axes, x: list[float], y: list[float]) -> None:
-    panel.plot(x, y, color="#555555", linewidth=0.7, zorder=0)
+    panel.plot(x, y, color="#555555", linewidth=stroke(0.65), zorder=0)
 
 
 def _ipu(panel: Axes) -> None:
@@ -46,7 +49,7 @@ def _rdu(panel: Axes) -> None:
 
 
 def _gpu(panel: Axes) -> None:
-    panel.set_title("GPU: SMs or CUs over shared memory")
+    panel.set_title("GPU: cores over shared memory")
     for x in (0, 2.6, 5.2, 7.8):
         _wire(panel, [x + 1.1] * 2, [1, 6])
         _box(panel, x, 8.5, 2.2, 1.6, "SIMT\nlanes", COMPUTE)
@@ -57,7 +60,7 @@ def _gpu(panel: Axes) -> None:
 
 
 def architectures() -> tuple[Figure, str]:
-    figure = Figure((PAGE_INCHES, 1.9), layout="constrained")
+    figure = Figure((PAGE_INCHES, 17 * inches("font.size")), layout="constrained")
     for panel, draw in zip(figure.subplots(1, 3, gridspec_kw={"wspace": 0.08}), (_ipu, _rdu, _gpu)):
         draw(panel)
         panel.set(xlim=(-0.1, 10.1), ylim=(-0.1, 10.2))

@@ -7,8 +7,11 @@ CAPTIONS = {
     "The drawings are schematic.",
     **{plot.file: plot.caption for suite in SUITES.values() for plot in suite.plots},
     "roofline": "Roofline. Each point is one case in its quickest variant. The roof is measured: "
-    "the quickest GEMM, and the bandwidth of the largest copy or element-wise case. Points above "
-    "its slope ran from a cache.",
+    "the quickest GEMM, and the bandwidth of the largest copy or element-wise case. A point above "
+    "its slope found its data in a cache. A convolution can beat the flat part with an algorithm "
+    "that saves arithmetic.",
+    "study_cells": "Every mean that the study published, beside the same ratio from other "
+    "people's timings (independent) and from this report's own (measured), where there is one.",
     "stock_against_tuned": "How many times quicker the tuned route is than the plain call. Each "
-    "point is a case and each bar a geometric mean; SpMM is held against stock CSR.",
+    "dot is a case and each large mark a geometric mean; SpMM is held against stock CSR.",
 }

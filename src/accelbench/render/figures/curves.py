@@ -1,6 +1,4 @@
-"""A suite's figure: throughput against size, by precision."""
-
-from typing import Any
+"""A suite's figure: throughput against size, in a panel for each thing that its grid varies."""
 
 import numpy as np
 import pandas as pd
@@ -8,133 +6,136 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...analysis.names import METRIC_LABELS
+from ...analysis.parts import parts
 from ...analysis.ratios import finished, half_widths
 from ...analysis.results import Results, Source
-from ...plan.suites.base import Plot
-from ..style import PALETTE, PRECISION_COLOURS, PRECISION_ORDER
-from .panels import OWN_RANGES, finish, log_axes, panels
+from ...plan.suites import SUITES
+from ...plan.suites.base import LOOSE, Plot
+from ..style import PRECISION_ORDER
+from .looks import Look, ink, look, mark, of_precision, stroke
+from .panels import frame
+from .scales import OWN_RANGES, log_axes
 
-STROKES = [("-", "o"), ("--", "s"), ("-.", "^"), ((0, (1, 1)), "D")]
 JOINED_SIZES = 150  # more distinct sizes than this are scattered shapes, not a curve
-SOURCES_ACROSS = 4
-MARKED_SIZES = 25
-CEILING_REACH = 10  # a ceiling further above the data would flatten them
+MARKS = 8  # on one curve
+CEILING_REACH = 2  # a ceiling further above the data would flatten them
+SPREAD_FROM = 5  # cases at one size
+NEEDED = ["x", "line", "precision", "status", "time_s", "time_low_s", "time_high_s"]
 
 
 def curves_figure(results: Results, suite: str, plot: Plot) -> tuple[Figure, str] | None:
     """The figure, and what its caption should add."""
-    data = [(source, results.drawn(source, suite)) for source in results.measured(suite)]
-    data = [(source, cases) for source, cases in data if cases[plot.metric].notna().any()]
-    if not data:
+    sources = [
+        source
+        for source in results.measured(suite)
+        if results.drawn(source, suite)[plot.metric].notna().any()
+    ]
+    if not sources:
         return None
-    done = finished(pd.concat([cases for _, cases in data]))
-    lines = sorted(done["line"].unique())
-    precisions = [name for name in PRECISION_ORDER if done["precision"].eq(name).any()]
-    by_line = len(precisions) == 1 and len(lines) > 1  # colour is free to tell lines apart
-    apart = len(lines) > 1 and not by_line and len(data) <= SOURCES_ACROSS  # a panel for each line
+    drawn = [results.drawn(source, suite) for source in sources]
+    split = [parts(results, source, suite) for source in sources]
+    by = "line" if len(SUITES[suite].precisions) == 1 else "precision"
+    looks = _looks(set().union(*(finished(cases)[by] for cases in drawn)), by)
+    ceilings = [
+        [_ceilings(source, cases, plot.metric) for cases in panels.values()]
+        for source, panels in zip(sources, split)
+    ]
+    keys = {name.upper() if by == "precision" else name: value for name, value in looks.items()}
+    notes = []
+    if any(cases["line"].eq(LOOSE).any() for cases in drawn):
+        keys[LOOSE] = {"color": ink(), "linestyle": "", "marker": "o", "fillstyle": "none"}
+        notes.append("A product that is not square stands alone, at the square of equal work.")
+    failures = any((cases["status"].ne("ok") & cases[by].isin(looks)).any() for cases in drawn)
+    if failures:
+        keys["no time"] = {"color": ink(), "linestyle": "", "marker": "x"}
+        notes.append("A cross marks a size at which some case gave no time.")
+    if any(map(any, ceilings)):
+        keys["datasheet"] = {"color": ink(), "linewidth": stroke(0.4)}
 
-    def look(precision: str, line: str) -> dict[str, Any]:
-        index = lines.index(line) if line in lines and not apart else 0
-        stroke, marker = STROKES[index % len(STROKES)]
-        colour = PALETTE[index % len(PALETTE)] if by_line else PRECISION_COLOURS[precision]
-        # BF16 often equals FP16, and then shows as its outline.
-        wider = {"linewidth": 1.9, "markersize": 4, "zorder": 1.9} if precision == "bf16" else {}
-        return {"color": colour, "linestyle": stroke, "marker": marker, **wider}
-
-    keys: dict[str, dict[str, Any]] = {}
-    if by_line:
-        keys = {
-            f"{line} {precisions[0].upper()}" if suite != "transfer" else line: look("", line)
-            for line in lines
-        }
-    else:
-        keys = {
-            name.upper(): {"color": PRECISION_COLOURS[name], "linewidth": 3} for name in precisions
-        }
-        keys |= {
-            line: look("fp32", line) | {"color": "#444444"} for line in lines if line and not apart
-        }
-
-    figure, axes = panels([source for source, _ in data], lines if apart else [""])
-    if apart:
-        data = [(source, cases[cases["line"] == line]) for line in lines for source, cases in data]
-    notes = ["Lines join geometric means, and bands are their 95% intervals."]
-    for panel, (source, cases) in zip(axes, data):
-        for (precision, line), curve in cases.groupby(["precision", "line"]):
-            _draw_curve(panel, finished(curve), plot.metric, look(precision, line))
-        failed = cases[cases["status"] != "ok"]
-        for precision, group in failed.groupby("precision"):
-            x = group["x"].unique()
-            height = np.full(len(x), 0.025 + 0.03 * PRECISION_ORDER.index(precision))
-            panel.plot(
-                x,
-                height,
-                "x",
-                color=PRECISION_COLOURS[precision],
-                transform=panel.get_xaxis_transform(),
-                markeredgewidth=0.7,
-            )
-            keys["no result"] = {"color": "#444444", "linestyle": "", "marker": "x"}
-        if finished(cases).empty:
-            text = "not measured" if cases.empty else "no result"
-            panel.text(0.5, 0.5, text, ha="center", transform=panel.transAxes)
-            panel.tick_params(labelleft=False, labelbottom=not cases.empty)
-        if _draw_ceilings(panel, source, cases, plot.metric):
-            keys["datasheet peak"] = {"color": "#444444", "linestyle": ":", "linewidth": 0.8}
-        if not finished(cases)["checked"].all():
-            notes.append(f"{source}: not checked.")
-        if cases["variant"].eq("tuned").any():
-            notes.append(f"{source}: tuned routes.")
-    for panel in axes:
-        panel.margins(y=0.16 if "no result" in keys else 0.05)
-    log_axes(axes, "x", base=2)
-    if not log_axes(axes, "y"):
+    titles = [(str(source), list(panels)) for source, panels in zip(sources, split)]
+    figure, groups = frame(titles, (plot.x_label, METRIC_LABELS[plot.metric]), keys)
+    bands = set()
+    for axes, panels, peaks in zip(groups, split, ceilings):
+        for panel, cases, tops in zip(axes, panels.values(), peaks):
+            curves = dict(iter(cases[list({*NEEDED, plot.metric})].groupby(by)))
+            for place, name in enumerate(looks):
+                if name in curves:
+                    _draw_failures(panel, curves[name], place, looks[name])
+                    bands.add(_draw(panel, finished(curves[name]), plot.metric, looks[name]))
+            for colour, top in tops.items():
+                ends = cases["x"].min(), cases["x"].max()
+                panel.plot(ends, [top, top], "-", color=colour, linewidth=stroke(0.4), zorder=1)
+            if finished(cases).empty:
+                panel.text(0.5, 0.5, "no time", ha="center", transform=panel.transAxes)
+    notes += sorted(bands - {""})
+    log_axes(groups, "x", base=2)
+    if not log_axes(groups, "y", foot=0.25 if failures else 0.06):
         notes.append(OWN_RANGES)
-    finish(figure, plot.x_label, METRIC_LABELS[plot.metric], keys)
-    return figure, " ".join(dict.fromkeys(notes))
+    for source, cases in zip(sources, drawn):
+        if not finished(cases)["checked"].all():
+            notes.append(f"The results of {source.phrase} were not checked.")
+        if cases["variant"].eq("tuned").any():
+            notes.append(f"For {source.phrase} these are tuned routes.")
+    return figure, " ".join(notes)
 
 
-def _draw_curve(panel: Axes, cases: pd.DataFrame, metric: str, look: dict[str, Any]) -> None:
+def _looks(names: set[str], by: str) -> dict[str, Look]:
+    if by == "line":
+        return {name: look(index) for index, name in enumerate(sorted(names))}
+    return {name: of_precision(name) for name in PRECISION_ORDER if name in names}
+
+
+def _draw_failures(panel: Axes, cases: pd.DataFrame, place: int, style: Look) -> None:
+    if len(x := cases["x"][cases["status"] != "ok"].unique()):
+        panel.plot(
+            x,
+            np.full(len(x), 0.035 + 0.035 * place),
+            "x",
+            color=style["color"],
+            transform=panel.get_xaxis_transform(),
+            markeredgewidth=stroke(0.6),
+        )
+
+
+def _draw(panel: Axes, cases: pd.DataFrame, metric: str, style: Look) -> str:
+    """Returns what its band means."""
+    loose = cases["line"] == LOOSE
+    if loose.any():
+        many = loose.sum() > JOINED_SIZES
+        alone: Look = {"linestyle": "", "fillstyle": "none", "markeredgewidth": stroke(0.5)}
+        small: Look = {"markersize": mark(0.5), "alpha": 0.3, "rasterized": True} if many else {}
+        panel.plot(cases["x"][loose], cases[metric][loose], **style | alone | small)
+        cases = cases[~loose]
     if cases.empty:
-        return
-    logs = pd.DataFrame({"y": np.log(cases[metric]), "half": half_widths(cases).fillna(0)})
-    means = logs.groupby(cases["x"]).mean()
-    if len(means) < len(cases) or len(means) > JOINED_SIZES:
-        alpha = float(np.clip(4 / np.sqrt(len(cases)), 0.08, 0.3))
-        panel.plot(
-            cases["x"],
-            cases[metric],
-            ".",
-            color=look["color"],
-            alpha=alpha,
-            markeredgewidth=0,
-            rasterized=len(cases) > 100,
-            zorder=1,
-        )
-    if len(means) > JOINED_SIZES:  # a mean for each half octave instead
-        means = logs.groupby(2 ** (np.round(2 * np.log2(cases["x"])) / 2)).mean()
-    low, high = (np.exp(means["y"] + sign * means["half"]) for sign in (-1, 1))
-    panel.fill_between(means.index, low, high, color=look["color"], alpha=0.2, linewidth=0)
-    marks = look if len(means) <= MARKED_SIZES else {**look, "marker": ""}
-    panel.plot(means.index, np.exp(means["y"]), **marks)
+        return ""
+    x, logs = cases["x"].to_numpy(), np.log(cases[metric].to_numpy())
+    if len(np.unique(x)) > JOINED_SIZES:  # a mean for each half octave instead
+        x = 2 ** (np.round(2 * np.log2(x)) / 2)
+    sizes, places, counts = np.unique(x, return_inverse=True, return_counts=True)
+    means = np.bincount(places, logs) / counts
+    panel.plot(sizes, np.exp(means), **style, markevery=-(-len(sizes) // MARKS))
+    shade: Look = {"color": style["color"], "alpha": 0.18, "linewidth": 0}
+    if counts.max() == 1:
+        halves = np.bincount(places, half_widths(cases).fillna(0))
+        panel.fill_between(sizes, np.exp(means - halves), np.exp(means + halves), **shade)
+        return "Bands are 95% intervals."
+    if counts.max() >= SPREAD_FROM and len(sizes) > 1 and cases["precision"].iloc[0] == "fp32":
+        ends = [np.percentile(logs[places == place], [25, 75]) for place in range(len(sizes))]
+        panel.fill_between(sizes, *np.exp(ends).T, **shade)
+        return "The band holds the middle half of the FP32 cases."
+    return ""
 
 
-def _draw_ceilings(panel: Axes, source: Source, cases: pd.DataFrame, metric: str) -> bool:
-    ceilings = {}
+def _ceilings(source: Source, cases: pd.DataFrame, metric: str) -> dict[str, float]:
+    """By colour."""
+    found = {}
     if source.entry and metric == "tflops":
-        present = set(finished(cases)["precision"])
-        ceilings = {
-            PRECISION_COLOURS[name]: peak
+        best = cases.groupby(["precision", "x"])["tflops"].median().groupby("precision").max()
+        found = {
+            of_precision(name)["color"]: peak
             for name, peak in source.entry.peaks.items()
-            if name in present
+            if peak < CEILING_REACH * best.get(name, 0)
         }
-    elif source.entry and source.entry.bandwidth_gbs and metric == "gbs":
-        ceilings = {"#444444": source.entry.bandwidth_gbs}
-    near = {
-        colour: top for colour, top in ceilings.items() if top < CEILING_REACH * cases[metric].max()
-    }
-    for colour, top in near.items():
-        panel.plot(
-            [cases["x"].min(), cases["x"].max()], [top, top], ":", color=colour, linewidth=0.8
-        )
-    return bool(near)
+    elif source.entry and metric == "gbs" and (top := source.entry.bandwidth_gbs):
+        found = {ink(): top} if top < CEILING_REACH * cases["gbs"].max() else {}
+    return found

@@ -1,93 +1,56 @@
 """Figures across suites: the roofline, and stock against tuned."""
 
-from typing import Any
-
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
+from ...analysis.limits import intensity, limits
 from ...analysis.ratios import finished, geomean, speedups
 from ...analysis.results import Results, Source
 from ...analysis.summary import tuning_pairs
 from ...plan.suites import STUDY_SUITES, SUITES
-from ..style import PALETTE, PRECISION_COLOURS, PRECISION_ORDER
-from .panels import OWN_RANGES, finish, log_axes, panels
+from ..style import PRECISION_ORDER
+from .looks import Look, ink, look, mark, of_precision, stroke
+from .panels import frame
+from .scales import OWN_RANGES, log_axes
 
-ROOFLINE_SUITES = [*STUDY_SUITES, "stencil"]
-MARKERS = "osD^vP"
-
-
-def _bandwidth(results: Results, source: Source) -> float | None:
-    """In TB/s, at the largest size, where the caches help least."""
-    transfers = results.of(source, "transfer")
-    for cases in (
-        transfers[transfers["implementation"] == "copy"],
-        results.of(source, "elementwise"),
-    ):
-        if not (cases := finished(cases)).empty:
-            return cases[cases["x"] == cases["x"].max()]["gbs"].max() / 1e3
-    return None
+SHOWN = [*STUDY_SUITES, "stencil"]
+DOTS: Look = {"linestyle": "", "markeredgewidth": 0}
 
 
 def roofline(results: Results) -> tuple[Figure, str] | None:
-    sources = results.measured("gemm")
-    if not sources:
+    roofs = [(source, limits(results, source)) for source in results.measured("gemm")]
+    if not roofs:
         return None
-    figure, axes = panels(sources)
-    keys: dict[str, dict[str, Any]] = {}
-    notes = ["All in FP32, unless named here."]
-    for panel, source in zip(axes, sources):
-        gemm = finished(results.of(source, "gemm"))
-        precision = next(name for name in PRECISION_COLOURS if gemm["precision"].eq(name).any())
-        if precision != "fp32":
-            notes.append(f"{source}: {precision.upper()}.")
-        reach = []
-        for suite, colour, marker in zip(ROOFLINE_SUITES, PALETTE, MARKERS):
+    looks = {suite: look(i) | DOTS for i, suite in enumerate(SHOWN) if results.measured(suite)}
+    keys: dict[str, Look] = {
+        SUITES[name].title: value | {"markersize": mark(1.4)} for name, value in looks.items()
+    }
+    keys["roof"] = {"color": ink(), "linewidth": stroke(0.8)}
+    titles = [(str(source), [""]) for source, _ in roofs]
+    figure, groups = frame(titles, ("FLOPs per byte", "TFLOP/s"), keys)
+    for (panel,), (source, roof) in zip(groups, roofs):
+        for suite, style in looks.items():
             cases = finished(results.of(source, suite))
-            cases = (
-                cases[cases["precision"] == precision].sort_values("time_s").drop_duplicates("case")
-            )
-            if cases.empty:
-                continue
-            intensity = 1e3 * cases["tflops"] / cases["gbs"]
-            look: dict[str, Any] = {
-                "color": colour,
-                "marker": marker,
-                "linestyle": "",
-                "markeredgewidth": 0,
-            }
-            panel.plot(
-                intensity,
-                cases["tflops"],
-                **look,
-                markersize=2.5,
-                alpha=0.6,
-                rasterized=len(cases) > 100,
-            )
-            keys[SUITES[suite].title] = look | {"markersize": 4}
-            reach += [intensity.min(), intensity.max()]
-        peak, bandwidth = (
-            gemm[gemm["precision"] == precision]["tflops"].max(),
-            _bandwidth(results, source),
-        )
-        x = np.array([min(reach), max(reach)])
-        if bandwidth:
-            x = np.sort(np.append(x, peak / bandwidth))
-        panel.plot(x, np.minimum(peak, x * (bandwidth or np.inf)), color="black", linewidth=0.9)
-    keys["roof"] = {"color": "black", "linewidth": 0.9}
-    if len(notes) == 1:
-        notes = ["All in FP32."]
-    log_axes(axes, "x")
-    if not log_axes(axes, "y"):
+            cases = cases[cases["precision"] == roof.precision].sort_values("time_s")
+            cases = cases.drop_duplicates("case")
+            small: Look = {"markersize": mark(0.8), "alpha": 0.6, "rasterized": True}
+            panel.plot(intensity(cases), cases["tflops"], **style, **small)
+        x = np.sort([*panel.dataLim.intervalx, *[roof.ridge][: int(roof.ridge > 0)]])
+        panel.plot(x, roof.roof(x), **keys["roof"])
+    others = [
+        f"{s.phrase} in {roof.precision.upper()}" for s, roof in roofs if roof.precision != "fp32"
+    ]
+    notes = [f"All are in FP32, but {' and '.join(others)}." if others else "All are in FP32."]
+    log_axes(groups, "x")
+    if not log_axes(groups, "y"):
         notes.append(OWN_RANGES)
-    finish(figure, "FLOPs per byte", "TFLOP/s", keys)
     return figure, " ".join(notes)
 
 
-def _gains(results: Results, source: Source) -> dict[tuple[str, str], pd.Series]:
+def _gains(results: Results, source: Source) -> dict[tuple[str, str], np.ndarray]:
     return {
-        (suite, precision): speedups(*pair)["ratio"]
-        for suite in ROOFLINE_SUITES
+        (suite, precision): speedups(*pair)
+        for suite in SHOWN
         for precision, pair in tuning_pairs(results, source, suite).items()
     }
 
@@ -97,32 +60,25 @@ def stock_against_tuned(results: Results) -> tuple[Figure, str] | None:
     if not data:
         return None
     present = [key for _, gains in data for key in gains]
-    suites = [suite for suite in ROOFLINE_SUITES if any(key[0] == suite for key in present)]
+    suites = [suite for suite in SHOWN if any(key[0] == suite for key in present)]
     precisions = [name for name in PRECISION_ORDER if any(key[1] == name for key in present)]
-    figure, axes = panels([source for source, _ in data])
+    means = {"markersize": mark(1.7), "markeredgecolor": "white", "markeredgewidth": stroke(0.3)}
+    keys: dict[str, Look] = {name.upper(): of_precision(name) | DOTS | means for name in precisions}
+    titles = [(str(source), [""]) for source, _ in data]
+    figure, groups = frame(titles, ("", "Tuned over stock"), keys, tick_lines=3.6)
     width = 0.8 / len(precisions)
-    for panel, (_, gains) in zip(axes, data):
+    for (panel,), (_, gains) in zip(groups, data):
         for (suite, precision), ratios in gains.items():
             centre = suites.index(suite) - 0.4 + width * (precisions.index(precision) + 0.5)
             x = centre + width * np.linspace(-0.3, 0.3, len(ratios))
-            colour = PRECISION_COLOURS[precision]
+            style = keys[precision.upper()]
             panel.plot(
-                x, ratios, ".", color=colour, alpha=0.35, markeredgewidth=0, rasterized=len(x) > 100
+                x, ratios, color=style["color"], marker=".", alpha=0.3, rasterized=True, **DOTS
             )
-            panel.plot(
-                [centre - width / 2, centre + width / 2],
-                [geomean(ratios)] * 2,
-                color=colour,
-                linewidth=2,
-                solid_capstyle="butt",
-            )
-        panel.axhline(1, color="black", linewidth=0.6)
-        panel.set_xticks(
-            range(len(suites)), [SUITES[suite].title for suite in suites], rotation=35, ha="right"
-        )
+            panel.plot(centre, geomean(ratios), **style, zorder=3)
+        panel.plot([-0.5, len(suites) - 0.5], [1, 1], color=ink(), linewidth=stroke(0.5), zorder=1)
+        names = [SUITES[suite].title for suite in suites]
+        panel.set_xticks(range(len(suites)), names, rotation=35, ha="right", rotation_mode="anchor")
         panel.set_xlim(-0.5, len(suites) - 0.5)
         panel.grid(False, axis="x")
-    common = log_axes(axes, "y")
-    keys = {name.upper(): {"color": PRECISION_COLOURS[name], "linewidth": 3} for name in precisions}
-    finish(figure, "", "Tuned over stock", keys)
-    return figure, "" if common else OWN_RANGES
+    return figure, "" if log_axes(groups, "y") else OWN_RANGES

@@ -1,119 +1,155 @@
-"""The frame that every figure of measurements shares: a panel for each platform, and a legend."""
+"""The frame that the figures share: small panels in a group for each platform, and a legend.
+
+They are placed by arithmetic, since Matplotlib's layout engines take seconds over so many.
+"""
 
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from matplotlib import ticker
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ...analysis.results import Source
+from .looks import Look, inches
 
-COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
-LEAST_SHARE = 0.7  # of a common axis, which each panel's data must span
-OWN_RANGES = "Each panel has its own vertical scale."
-RC = {
-    "font.size": 7.5,
-    "axes.titlesize": 8,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e6e6e6",
-    "grid.linewidth": 0.5,
-    "legend.frameon": False,
-    "lines.linewidth": 1.1,
-    "lines.markersize": 3,
-    "pdf.fonttype": 42,
-    "text.parse_math": False,  # users' names may hold dollar signs
-}
+PAGE_INCHES, TALLEST_INCHES = 6.5, 7.6
+WIDEST_PANEL, LOWEST_PANEL, HIGHEST_PANEL = 3.0, 0.5, 1.5
+LETTER, LINE = 0.62, 1.25  # of the font's size
+NARROWEST_LETTERS = 9  # of a panel
 
 
-def _plain(value: float, _: Any = None) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e4, "k")):
-        if value >= size:
-            return f"{value / (1e3 if suffix == 'k' else size):g}{suffix}"
-    return f"{value:g}".replace("e-0", "e-")
+class Group(NamedTuple):
+    number: int
+    title: str
+    parts: Sequence[str]  # its panels' titles
 
 
-def _binary(value: float, _: Any = None) -> str:
-    for power, suffix in ((30, "Gi"), (20, "Mi"), (10, "Ki")):
-        if value >= 2**power:
-            return f"{value / 2**power:g}{suffix}"
-    return f"{value:g}"
-
-
-def panels(sources: list[Source], parts: Sequence[str] = ("",)) -> tuple[Figure, list[Axes]]:
-    """A panel for each source; with several parts, a row of them for each part."""
-    titles = [", ".join(filter(None, [str(source), part])) for part in parts for source in sources]
-    count = len(sources) if len(sources) > 1 else len(parts)
-    columns = count if count <= 3 else 3 if count in (5, 6, 9) else 4
-    rows = math.ceil(len(titles) / columns)
-    width = COLUMN_INCHES if len(titles) == 1 else PAGE_INCHES
-    figure = Figure((width, 0.7 + (2.1 if rows == 1 else 1.6) * rows), layout="constrained")
-    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(len(titles))]
-    for panel, title in zip(axes, titles):
-        panel.set_title(textwrap.fill(title, 90 // max(2, columns), max_lines=3))
-    return figure, axes
-
-
-def _columns(panel: Axes) -> int:
-    return panel.get_subplotspec().get_geometry()[1]  # type: ignore[union-attr]
-
-
-def log_axes(axes: list[Axes], which: str, base: int = 10) -> bool:
-    """Call it once the data are drawn. Returns whether the panels have one range.
-
-    They do unless that would squeeze one of them, as a GPU's range does a CPU's.
-    """
-    drawn = [panel for panel in axes if np.isfinite(getattr(panel.dataLim, f"{which}0"))]
-    for panel in axes:
-        getattr(panel, f"set_{which}scale")("log", base=base)
-    ranges = [getattr(panel, f"get_{which}lim")() for panel in drawn]
-    whole = min(low for low, _ in ranges), max(high for _, high in ranges)
-    narrowest = min(math.log(high / low) for low, high in ranges)
-    common = math.log(whole[1] / whole[0]) <= narrowest / LEAST_SHARE
-    for panel in axes:
-        if common or panel not in drawn:
-            getattr(panel, f"set_{which}lim")(whole)
-        _ticks(panel, which, base)
-    return common
-
-
-def _ticks(panel: Axes, which: str, base: int) -> None:
-    axis = getattr(panel, f"{which}axis")
-    low, high = axis.get_view_interval()
-    if high < (6 if base == 2 else 8) * low:
-        axis.set_major_locator(
-            ticker.MaxNLocator(4, steps=[1, 2, 5], integer=base == 2, min_n_ticks=1)
-        )
-        axis.set_major_formatter(ticker.FuncFormatter(_plain))
+def _rows(groups: list[Group], most: int) -> list[list[Group]]:
+    widest = max(len(group.parts) for group in groups)
+    if widest == 1:
+        across = 4 if len(groups) in (4, 7) or len(groups) > 7 else 3
     else:
-        steps = (1, 2, 5) if base == 10 and high < 60 * low else (1,)
-        most = 9 if which == "y" else 6 if _columns(panel) < 4 else 4
-        axis.set_major_locator(ticker.LogLocator(base, steps, numticks=most))
-        axis.set_major_formatter(ticker.FuncFormatter(_binary if base == 2 else _plain))
-    axis.set_minor_locator(ticker.NullLocator())
+        across = widest if widest >= 3 and len(groups) <= 3 else max(6, widest)
+    across = min(across, most)
+    rows: list[list[Group]] = [[]]
+    for group in groups:
+        for start in range(0, len(group.parts), across):
+            piece = group._replace(parts=group.parts[start : start + across])
+            if sum(len(other.parts) for other in (*rows[-1], piece)) > across:
+                rows.append([])
+            rows[-1].append(piece)
+    return rows
 
 
-def finish(figure: Figure, x_label: str, y_label: str, keys: dict[str, dict[str, Any]]) -> None:
-    """`keys` gives each legend entry's line properties."""
-    panels = figure.axes
-    columns = _columns(panels[0])
-    for index, panel in enumerate(panels):
-        panel.set_xlabel(x_label if index >= len(panels) - columns else "")
-        panel.set_ylabel("" if index % columns else y_label)
-    most = 4 if len(panels) == 1 else 9
+def _wrapped(text: str, width: float, size: str) -> str:
+    letters = max(6, int(width / (LETTER * inches(size))))
+    if len(text) > letters and text.count(", ") == 1:
+        halves = text.replace(", ", ",\n")
+        if max(map(len, halves.splitlines())) <= letters:
+            return halves
+    return textwrap.fill(text, letters, max_lines=4, placeholder="…")
+
+
+def _height(texts: list[str], size: str) -> float:
+    return LINE * inches(size) * max(len(text.splitlines()) for text in texts)
+
+
+def legend_height(keys: dict[str, Look]) -> tuple[int, float]:
+    """And before it, the number of columns."""
+    em = inches("legend.fontsize")
+    widths = [em * (LETTER * len(name) + 4) for name in keys]
+    rows = math.ceil(sum(widths) / PAGE_INCHES)
+    if rows > 1:
+        rows = math.ceil(len(keys) / max(1, PAGE_INCHES // max(widths)))
+    return math.ceil(len(keys) / rows), em * (1.5 * rows + 0.6)
+
+
+def add_legend(figure: Figure, keys: dict[str, Look], place: Any = "upper center") -> None:
     figure.legend(
         [Line2D([], [], **properties) for properties in keys.values()],
         list(keys),
-        loc="outside upper center",
-        ncols=math.ceil(len(keys) / math.ceil(len(keys) / most)),
-        columnspacing=0.9,
-        handlelength=1.6,
+        loc=place,
+        ncols=legend_height(keys)[0],
+        columnspacing=1,
+        handlelength=2.4,
         handletextpad=0.5,
+        borderaxespad=0,
     )
+
+
+def frame(
+    titles: Sequence[tuple[str, Sequence[str]]],
+    labels: tuple[str, str],
+    keys: dict[str, Look],
+    tick_lines: float = 1,
+) -> tuple[Figure, list[list[Axes]]]:
+    """`titles` has each group's own and its panels'. `keys` gives the legend's lines."""
+    tick, label, em = inches("ytick.labelsize"), inches("axes.labelsize"), inches("font.size")
+    left, numbers, gap = 1.6 * label, 4.6 * tick, 0.9 * em
+    below = (0.9 + LINE * tick_lines) * inches("xtick.labelsize") + 0.5 * em
+    room = PAGE_INCHES - left - gap
+    groups = [Group(index, *pair) for index, pair in enumerate(titles)]
+    rows = _rows(groups, max(1, int((room - numbers) / (NARROWEST_LETTERS * LETTER * em + gap))))
+
+    widths = []
+    for row in rows:
+        count = sum(len(group.parts) for group in row)
+        widths.append(min(WIDEST_PANEL, (room - len(row) * (numbers - gap)) / count - gap))
+    if len(rows) > 1 and len({len(group.parts) for group in groups}) == 1:
+        widths = [min(widths)] * len(rows)
+    heads = []
+    for index, (row, width) in enumerate(zip(rows, widths)):
+        rows[index] = row = [
+            Group(
+                group.number,
+                _wrapped(group.title, 0.95 * len(group.parts) * (width + gap), "axes.titlesize"),
+                [_wrapped(part, width + gap, "legend.fontsize") for part in group.parts],
+            )
+            for group in row
+        ]
+        parts = _height([part for group in row for part in group.parts], "legend.fontsize")
+        heads.append((_height([group.title for group in row], "axes.titlesize"), parts))
+
+    top, bottom = legend_height(keys)[1], 1.4 * label * bool(labels[0])
+    around = top + bottom + sum(map(sum, heads)) + len(rows) * (below + 0.3 * em)
+    usual = HIGHEST_PANEL if len(rows) == 1 else 1.15 if len(rows) == 2 else 0.85
+    height = max(LOWEST_PANEL, min(usual, (TALLEST_INCHES - around) / len(rows)))
+    total = around + len(rows) * height
+    used = max(
+        left + gap + sum(numbers - gap + len(g.parts) * (width + gap) for g in row)
+        for row, width in zip(rows, widths)
+    )
+    start = (PAGE_INCHES - used) / 2
+    figure = Figure((PAGE_INCHES, total))
+    figure.set_layout_engine("none")
+    place: Look = {"transform": figure.dpi_scale_trans, "ha": "center"}
+
+    axes: list[list[Axes]] = [[] for _ in groups]
+    y = total - top
+    for row, width, (head, parts) in zip(rows, widths, heads):
+        x, y = start + left, y - head - parts - 0.3 * em - height
+        for group in row:
+            x += numbers
+            middle = x + (len(group.parts) * (width + gap) - gap) / 2
+            above, size = y + height + 0.2 * em, rcParams["axes.titlesize"]
+            figure.text(
+                middle, above + parts, group.title, va="bottom", weight="bold", size=size, **place
+            )
+            for number, part in enumerate(group.parts):
+                box = x / PAGE_INCHES, y / total, width / PAGE_INCHES, height / total
+                panel = figure.add_axes(box)
+                panel.tick_params(labelleft=not number, left=not number)
+                size = rcParams["legend.fontsize"]
+                figure.text(x + width / 2, above, part, va="bottom", size=size, **place)
+                axes[group.number].append(panel)
+                x += width + gap
+            x -= gap
+        y -= below
+    place |= {"size": rcParams["axes.labelsize"], "va": "center"}
+    figure.text((PAGE_INCHES + left + numbers) / 2, 0.8 * label, labels[0], **place)
+    figure.text(start + 0.7 * label, (total - top + bottom) / 2, labels[1], rotation=90, **place)
+    add_legend(figure, keys)
+    return figure, axes

@@ -1,22 +1,37 @@
 """Tables beyond the study's: outcomes, applications, energy, precisions and external programs."""
 
+from collections import defaultdict
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from ...analysis.limits import limits
+from ...analysis.names import status_name
 from ...analysis.ratios import finished, geomean, number, ratio
 from ...analysis.results import Results
-from ...datasets.models.networks import NETWORKS, Layer
-from ...plan.suites import SUITES, conv
+from ...datasets.models.networks import NETWORKS, TITLES
+from ...plan.suites import SUITES
 from ...study import published
 from ...worker.records.outcomes import STATUSES
-from ..latex import Table
+from ...worker.records.privacy import part
 from ..style import PRECISION_ORDER
+from .table import Key, Table, across
 
 LARGE_SECONDS = 1e-3
-FLAGS = ("drift", "throttled", "overhead_bound", "above_peak", "host_transfers")
+FLAGS = {
+    "drift": "Drift: the first or last visit was over 20% from the median.",
+    "throttled": "Throttled: heat or power slowed the device.",
+    "overhead_bound": "Overhead bound: launches or the clock may dominate the time.",
+    "above_peak": "Above peak: a product beat the datasheet.",
+    "host_transfers": "Host transfers: the time includes copies from and to the host.",
+}
 
 
 def outcomes(results: Results) -> Table:
-    rows = []
+    rows, statuses = [], [name for name in STATUSES if results.cases["status"].eq(name).any()]
     for source in results.sources:
         cases = results.of(source)
         counts, flags = cases["status"].value_counts(), cases["flags"].value_counts()
@@ -27,18 +42,46 @@ def outcomes(results: Results) -> Table:
         flagged = ", ".join(
             f"{count:,} {flag.replace('_', ' ')}" for flag, count in totals.items() if count
         )
-        rows.append([str(source), *(f"{counts.get(status, 0):,}" for status in STATUSES), flagged])
+        rows.append([str(source), *(f"{counts.get(name, 0):,}" for name in statuses), flagged])
+    every = " ".join(results.cases["flags"].unique())
+    notes = [" ".join(text for flag, text in FLAGS.items() if flag in every)]
+    notes += [f"{source}: {source.note}" for source in results.sources if source.note]
+    width = 1 + len(statuses) + bool(notes[0])
+    columns: list[str | float] = [1.0, *["r"] * len(statuses), 1.2]
     return Table(
         "outcomes",
-        "How the cases ended. Flagged times are kept, and marked in measurements.csv.",
+        "How the cases ended." + " A flagged time is kept, but is open to doubt." * bool(notes[0]),
+        ["Platform", *map(status_name, statuses), "Flagged"][:width],
+        [row[:width] for row in rows],
+        columns[:width],
+        note="\n".join(filter(None, notes)),
+    )
+
+
+def bounds(results: Results) -> Table:
+    rows = []
+    for source in results.sources:
+        found = limits(results, source)
+        peak = source.entry.peaks.get(found.precision, np.nan) if source.entry else np.nan
+        share = f"{found.tflops / peak:.0%}" if found.tflops / peak > 0 else ""
+        figures = map(number, (1e6 * found.floor_s, found.gbs, found.tflops))
+        row = [*figures, found.precision.upper(), share, number(found.ridge)]
+        rows += [[str(source), *row]] if any(row) else []
+    return Table(
+        "limits",
+        "What limits each platform, from its own measurements. A blank could not be measured.",
         [
             "Platform",
-            *(status.replace("_", " ").capitalize().replace("Ok", "OK") for status in STATUSES),
-            "Flagged",
+            "Fixed cost, µs",
+            "Bandwidth, GB/s",
+            "TFLOP/s",
+            "Type",
+            "Of datasheet",
+            "Ridge",
         ],
         rows,
-        [1.0, *["r"] * len(STATUSES), 1.2],
-        note=" ".join(f"{source}: {source.note}" for source in results.sources if source.note),
+        [1.0, "r", "r", "r", "l", "r", "r"],
+        groups=[("", 3), ("Quickest GEMM", 3), ("", 1)],
     )
 
 
@@ -68,53 +111,49 @@ def sustained(results: Results) -> Table:
 
 
 def networks(results: Results) -> Table:
-    """Whole networks as the sum of their layers, at the largest batch that all layers finished."""
-    rows = []
-    for source in results.measured("conv"):
-        for (_, precision, variant), curve in results.curves(source, "conv").items():
-            cells = [_per_image(curve, build()) for build in NETWORKS.values()]
-            if any(cells) and precision in ("fp16", "fp32") and variant == "stock":
-                rows.append([str(source), precision.upper(), *cells])
-    return Table(
+    """At one batch size: the largest of those at which most platforms ran a whole network."""
+    sums: dict[int, Any] = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
+    layers = {TITLES[name]: list(map(part, build())) for name, build in NETWORKS.items()}
+    for source, precision in product(results.measured("conv"), PRECISION_ORDER):
+        curve = finished(results.curve(source, "conv", "dense", precision))
+        times = dict(zip(zip(curve["part"], curve["x"]), curve["time_s"]))
+        for batch, (name, parts) in product(set(curve["x"]), layers.items()):
+            if (total := sum(times.get((layer, batch), np.nan) for layer in parts)) > 0:
+                sums[int(batch)][str(source)][precision.upper()][name,] = number(
+                    1e3 * total / batch
+                )
+    batch = max(sums, key=lambda size: (len(sums[size]), size), default=1)
+    return across(
         "networks",
-        "Milliseconds an image for all of a network's stock convolutions, added up from "
-        "its layers.",
-        ["Platform", "Precision", "ResNet-18", "ResNet-50", "MobileNetV2"],
-        rows,
-        [1.0, "l", "r", "r", "r"],
+        f"Milliseconds an image for all of a network's convolutions at a batch of {batch:,}, as "
+        "the sum of its layers' times. A blank means that some layer has no time.",
+        ["Network"],
+        [(name,) for name in layers],
+        sums[batch],
     )
 
 
-def _per_image(curve: pd.DataFrame, layers: list[Layer]) -> str:
-    for batch in sorted(set(curve["x"].astype(int)), reverse=True):
-        times = curve["time_s"].reindex([conv.point(layer, batch).label for layer in layers])
-        if times.notna().all():
-            return f"{number(1e3 * times.sum() / batch)} (batch {batch:,})"
-    return ""
-
-
 def applications(results: Results) -> Table:
-    rows = []
+    groups: dict[str, Any] = defaultdict(lambda: defaultdict(dict))
+    keys = {}
     for source in results.measured("apps"):
-        for label, cases in results.of(source, "apps").groupby("case", sort=False):
-            row = [str(source), label]
-            for precision in ("fp32", "fp64"):
-                for variant in ("stock", "tuned"):
-                    found = cases[(cases["precision"] == precision) & (cases["variant"] == variant)]
-                    row.append(
-                        ""
-                        if found.empty
-                        else number(1e3 * found["time_s"].iloc[0])
-                        or found["status"].iloc[0].replace("_", " ")
-                    )
-            rows.append([*row, number(1e3 * cases["tflops"].max())])
-    return Table(
+        cases = results.of(source, "apps").sort_values("variant", kind="stable")
+        for (precision, label), both in cases.groupby(["precision", "case"]):
+            texts = [
+                number(1e3 * case.time_s) or case.status.replace("_", " ")
+                for case in both.itertuples()
+            ]
+            if both["variant"].iloc[-1] == "tuned":
+                texts[-1] = f"({texts[-1]})"
+            groups[str(source)][precision.upper()][label,] = " ".join(texts)
+            keys[label,] = both["name"].iloc[0], both["flops"].iloc[0]
+    return across(
         "applications",
-        "Applications in our own torch code: milliseconds from host operands to the host's result.",
-        ["Platform", "Application", "Stock", "Tuned", "Stock", "Tuned", "Best GFLOP/s"],
-        rows,
-        [1.0, 1.3, *["r"] * 5],
-        groups=[("", 2), ("FP32", 2), ("FP64", 2), ("", 1)],
+        "Applications: milliseconds from the host's operands to the host's result, with the "
+        "tuned route's in brackets.",
+        ["Application"],
+        sorted(keys, key=lambda key: keys[key]),
+        groups,
     )
 
 
@@ -122,10 +161,7 @@ def energy(results: Results) -> Table:
     rows = []
     for source in results.sources:
         cases = results.of(source, "energy")
-        read = cases[cases["joules"].notna()]
-        if read.empty and not cases.empty:
-            rows.append([str(source), "not available", *[""] * 9])
-        for case in read.itertuples():
+        for case in cases[cases["joules"].notna()].itertuples():
             flops = float(case.flops)
             rows.append(
                 [
@@ -145,62 +181,54 @@ def energy(results: Results) -> Table:
         [
             "Platform",
             "Case",
-            "Precision",
+            "Type",
             "Burst",
             "Sustained",
             "Busy",
             "W",
-            "Idle W",
-            "mJ a call",
-            "pJ a FLOP",
-            "GFLOP/s per W",
+            "Idle",
+            "mJ",
+            "pJ/FLOP",
+            "GFLOP/J",
         ],
         rows,
-        [1.0, 2.0, "l", *["r"] * 8],
+        [1.0, 2.2, "l", *["r"] * 8],
         note="Burst and Sustained are milliseconds a call. A burst is timed after a rest. The "
         "other columns are from a window of repeated calls, and Busy is the share of it that the "
-        "device spent on them.",
+        "device spent on them. Idle is in watts, and mJ for one call.",
     )
 
 
 def precisions(results: Results) -> Table:
     """With the published reference points, which are no measurements of ours."""
-    rows = []
-    for source in results.measured("gemm"):
-        base = results.curve(source, "gemm", "dense", "fp32")
-        ratios = [
-            ratio(results.curve(source, "gemm", "dense", name), base)
-            for name in ("fp64", "fp32", "fp16", "bf16")
-        ]
-        spent = finished(results.of(source, "energy"))
-        joules = (
-            spent.query("op == 'matmul.Matmul' and name == ''").groupby("precision")["joules"].min()
-        )
-        per_watt = [
-            joules.get("fp32", float("nan")) / joules.get(name, float("nan"))
-            for name in ("fp64", "fp32", "fp16")
-        ]
-        efficiency = (
-            " : ".join(number(value) or "n/a" for value in per_watt)
-            if "fp32" in joules
-            else "not available"
-        )
-        rows.append(
-            [str(source), *(number(found.value) if found else "" for found in ratios), efficiency]
-        )
+    groups: dict[str, dict[str, dict[Key, str]]] = {
+        title: {name.upper(): {} for name in PRECISION_ORDER}
+        for title in ("Throughput", "Work per joule")
+    }
+    for source, name in product(results.measured("gemm"), PRECISION_ORDER):
+        curves = (results.curve(source, "gemm", "dense", each) for each in (name, "fp32"))
+        if name != "fp32" and (found := ratio(*curves)):
+            text = f"{number(found.value)} ({found.cases:,})"
+            groups["Throughput"][name.upper()][str(source),] = text
+            spent = results.of(source, "energy")
+            spent = spent[spent["op"].eq("matmul.Matmul") & spent["name"].eq("")]
+            joules = spent.groupby("precision")["joules"].min()
+            text = number(joules.get("fp32", np.nan) / joules.get(name, np.nan))
+            groups["Work per joule"][name.upper()][str(source),] = text
     points = [
         f"{row.device}, {row.work}: {row.figure}."
         for row in published.read("reference_points").itertuples()
     ]
-    return Table(
+    table = across(
         "precisions",
-        "What a precision costs: stock GEMM relative to the same platform's FP32, over "
-        "shared sizes.",
-        ["Platform", "FP64", "FP32", "FP16", "BF16", "Per watt, FP64 : FP32 : FP16"],
-        rows,
-        [1.0, *["r"] * 5],
-        note="Published reference points, not measured here. " + " ".join(points),
+        "What a precision gains or costs: GEMM relative to the same platform's FP32, over the "
+        "number of shared sizes in brackets.",
+        ["Platform"],
+        [(str(source),) for source in results.sources],
+        groups,
+        "Published reference points, not measured here. " + " ".join(points),
     )
+    return replace(table, columns=[1.0, *table.columns[1:]], folds=False)
 
 
 def external(results: Results) -> Table:

@@ -5,19 +5,23 @@ from pathlib import Path
 import pandas as pd
 
 from ...analysis.measurements import write_csv
-from ...analysis.results import Results
 from ...study.claims import TABLED, Verdict
-from ..latex import Table
+from ...study.evidence import Evidence
 from . import extra as extra_tables
 from . import study as study_tables
+from .means import Means
+from .table import Table
 
 
-def write_all(results: Results, verdicts: list[Verdict], folder: Path) -> list[Table]:
+def write_all(evidence: Evidence, verdicts: list[Verdict], folder: Path) -> list[Table]:
+    results = evidence.results
     tables = [
         study_tables.devices(),
         study_tables.provenance(results),
-        *(study_tables.throughput(results, verdicts, suite) for suite in TABLED),
+        *(Means(evidence, verdicts, suite).table() for suite in TABLED),
         study_tables.claims(verdicts),
+        study_tables.independent(evidence),
+        extra_tables.bounds(results),
         extra_tables.networks(results),
         extra_tables.outcomes(results),
         extra_tables.sustained(results),

@@ -8,7 +8,7 @@ import os
 import time
 import zlib
 from pathlib import Path
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 from . import migrate
 from .outcomes import STATUSES, Fatal
@@ -45,13 +45,15 @@ def everything(folder: Path) -> list[Path]:
     return found
 
 
-def entries(path: Path) -> Iterator[tuple[int, Header, Record | None]]:
+def entries(
+    path: Path, parse: Callable[[bytes], Any] = json.loads
+) -> Iterator[tuple[int, Header, Record | None]]:
     """Each line's number, header and record. A last line cut short by a crash is passed over."""
     header: Header | None = None
     old = False
     for number, text in _lines(path):
         try:
-            entry = json.loads(text)
+            entry = parse(text)
         except ValueError:
             if not text.endswith(b"\n") or not text.strip():
                 continue

@@ -9,8 +9,9 @@ from ...analysis.results import Results
 from ...analysis.selection import select
 from ...analysis.summary import summarize
 from ...host.paths import write_json
-from ...study.claims import Judge, claims_table
+from ...study.claims import Judge
 from ...study.evidence import Evidence
+from ...study.listing import claims_table
 from .. import outputs
 from . import Step
 
@@ -26,7 +27,8 @@ def aggregate(step: Step, cases_csv: Path, summary_csv: Path, shown: Path) -> No
 
 
 def claims(step: Step, shown: Path, claims_csv: Path, output: Path) -> None:
-    verdicts = Judge(Evidence(Results.read(shown, step.config), step.config)).verdicts()
-    measurements.write_csv(claims_table(verdicts), claims_csv)
+    evidence = Evidence(Results.read(shown, step.config), step.config)
+    verdicts = Judge(evidence).verdicts()
+    measurements.write_csv(claims_table(evidence, verdicts), claims_csv)
     outputs.claim([claims_csv])
     write_json(output, [asdict(verdict) for verdict in verdicts])

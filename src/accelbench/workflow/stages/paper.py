@@ -7,15 +7,17 @@ from pathlib import Path
 from ...analysis.results import Results
 from ...host import paths
 from ...host.paths import read_json, write_json
-from ...render.latex import Table
+from ...host.tex import tex_engine
+from ...render.tables.table import Table
 from ...study.claims import Verdict
 from ...study.evidence import Evidence
 from .. import fingerprints, outputs
 from . import Step
 
 
-def _verdicts(path: Path) -> list[Verdict]:
-    return [Verdict(**fields) for fields in read_json(path)]
+def _judged(step: Step, shown: Path, verdicts: Path) -> tuple[Evidence, list[Verdict]]:
+    evidence = Evidence(Results.read(shown, step.config), step.config)
+    return evidence, [Verdict(**fields) for fields in read_json(verdicts)]
 
 
 def _tables(folder: Path) -> dict[str, Table]:
@@ -24,39 +26,46 @@ def _tables(folder: Path) -> dict[str, Table]:
 
 def _publish(folder: Path, revision: str, *patterns: str) -> None:
     files = [file for pattern in patterns for file in folder.glob(pattern)]
-    fingerprints.rely_on(folder.name, revision, outputs.publish(files, paths.RESULTS / folder.name))
+    copies = outputs.publish(files, folder, paths.RESULTS / folder.name)
+    fingerprints.rely_on(folder.name, revision, copies)
 
 
-def figures(step: Step, threads: int, revision: str, shown: Path, folder: Path) -> None:
+def figures(
+    step: Step, threads: int, revision: str, shown: Path, verdicts: Path, folder: Path
+) -> None:
     from ...render.figures.draw import draw_all
 
-    write_json(folder / "index.json", draw_all(Results.read(shown, step.config), folder, threads))
+    write_json(folder / "index.json", draw_all(*_judged(step, shown, verdicts), folder, threads))
     _publish(folder, revision, "*.pdf", "*.png")
 
 
 def tables(step: Step, revision: str, shown: Path, verdicts: Path, folder: Path) -> None:
     from ...render.tables.write import write_all
 
-    written = write_all(Results.read(shown, step.config), _verdicts(verdicts), folder)
+    written = write_all(*_judged(step, shown, verdicts), folder)
     write_json(folder / "index.json", [asdict(table) for table in written])
     _publish(folder, revision, "*.tex", "*.csv")
 
 
 def paper(
-    step: Step, shown: Path, verdicts: Path, figures: Path, tables: Path, folder: Path, pdf: Path
+    step: Step, shown: Path, verdicts: Path, figures: Path, tables: Path, folder: Path, zipped: Path
 ) -> None:
-    from ...render import paper
+    from ...render import manuscript, paper
 
-    evidence = Evidence(Results.read(shown, step.config), step.config)
     captions = read_json(figures / "index.json")
-    text = paper.source(evidence, _verdicts(verdicts), captions, _tables(tables))
-    shutil.copyfile(paper.build(text, folder, step.log), pdf)
-    outputs.claim([pdf])
-    outputs.publish([folder / "paper.tex", folder / "references.bib"], paths.RESULTS / "latex")
+    text, used = paper.source(*_judged(step, shown, verdicts), captions, _tables(tables))
+    files = manuscript.gather(text, used, step.config.paper, figures, folder)
+    if engine := tex_engine():
+        manuscript.typeset(engine, folder, step.log)
+        files += folder.glob("paper.bbl")  # for a site that does not run BibTeX
+        outputs.claim([shutil.copyfile(folder / "paper.pdf", paths.RESULTS / "paper.pdf")])
+    manuscript.pack(files, folder, zipped)
+    outputs.claim([zipped])
+    outputs.publish(files, folder, paths.RESULTS / "latex")
 
 
 def page(step: Step, shown: Path, verdicts: Path, tables: Path, output: Path) -> None:
-    from ...render import page
+    from ...render.page.write import write
 
-    page.write(Results.read(shown, step.config), _verdicts(verdicts), _tables(tables), output)
+    write(*_judged(step, shown, verdicts), _tables(tables), output)
     outputs.claim([output])

@@ -1,0 +1,1 @@
+"""Every sentence about a result, made from the data. They are plain text."""

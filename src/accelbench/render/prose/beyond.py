@@ -1,0 +1,89 @@
+"""What the study did not measure: tuned routes, transfers and energy."""
+
+import numpy as np
+
+from ...analysis.ratios import finished, geomean, number, speedups
+from ...analysis.results import REFERENCES, Results, Source
+from ...analysis.summary import tuning_pairs
+from ...plan.suites import STUDY_SUITES
+from .curves import in_focus
+from .words import duration, either, sentences, size, work
+
+KINDS = {
+    "copy": "a copy within memory",
+    "h2d_pinned": "a pinned copy from the host",
+    "push": "a copy to a second device",
+    "allreduce": "an all-reduce",
+}
+
+
+def tuning(results: Results) -> str:
+    parts = []
+    for source in results.sources:
+        pairs = {suite: tuning_pairs(results, source, suite) for suite in STUDY_SUITES}
+        for precision in REFERENCES:
+            gains = {
+                suite: geomean(speedups(*found[precision]))
+                for suite, found in pairs.items()
+                if precision in found
+            }
+            if gains:
+                overall = number(geomean(np.array(list(gains.values()))))
+                ends = sorted(gains, key=lambda suite: gains[suite])
+                span = f"at {work(ends[0])}"
+                if len(ends) > 1:
+                    low, high = (
+                        f"{number(gains[end])} for {work(end)}" for end in (ends[0], ends[-1])
+                    )
+                    span = f"(from {low} to {high})"
+                parts.append(
+                    f"on {source.phrase}, tuned {precision.upper()} routes run {overall} times as "
+                    f"fast as the plain call {span}."
+                )
+                break
+    return sentences(*parts)
+
+
+def transfers(results: Results) -> str:
+    parts = []
+    for source in in_focus(results, "transfer") if results.measured("transfer") else ():
+        told = []
+        for kind, name in KINDS.items():
+            cases = finished(results.curve(source, "transfer", kind, "fp32")).sort_values("x")
+            if len(cases):
+                small, large = cases.iloc[0], cases.iloc[-1]
+                text = f"{name} takes {duration(small['time_s'])} for {size(small['x'])}"
+                if len(cases) > 1:
+                    text += f" and moves {number(large['gbs'])} GB/s at {size(large['x'])}"
+                told.append(text)
+        parts += [f"on {source.phrase}, {'; '.join(told)}."] if told else []
+    return sentences(
+        *parts, *(_offloading(results, source) for source in results.measured("transfer"))
+    )
+
+
+def _offloading(results: Results, source: Source) -> str:
+    """Against the host's quickest route."""
+    cases = finished(results.of(source, "transfer"))
+    device, host = (
+        cases[cases["implementation"] == kind].groupby("n")["time_s"].min()
+        for kind in ("offload", "host")
+    )
+    gains = (host / device).dropna().rename(int).sort_index()
+    if gains.empty:
+        return ""
+    paying = gains.index[gains.index > max(gains.index[gains <= 1], default=0)]
+    text = f"with its transfers, an FP32 GEMM on {source.phrase}"
+    if paying.empty:
+        return f"{text} does not beat the host up to n = {gains.index[-1]:,}."
+    return f"{text} beats the host from n = {paying[0]:,}."
+
+
+def unmetered(results: Results) -> str:
+    tried = [(source, results.of(source, "energy")) for source in results.sources]
+    blank = [source for source, cases in tried if len(cases) and cases["joules"].isna().all()]
+    return (
+        f"No energy could be measured on {either([source.phrase for source in blank])}."
+        if blank
+        else ""
+    )

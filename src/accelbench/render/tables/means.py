@@ -1,0 +1,132 @@
+"""The study's Tables 3 to 5: devices across and precisions down."""
+
+from collections import defaultdict
+
+from ...analysis.names import curve_name, implementation_name
+from ...analysis.ratios import finished, number, ratio
+from ...analysis.results import Source
+from ...config.catalogue import STUDY
+from ...plan.suites import SUITES
+from ...study import published
+from ...study.claims import NO, UNCLEAR, YES, Verdict, cell_id
+from ...study.evidence import Evidence
+from ..style import PRECISION_ORDER
+from .study import software_note
+from .table import Key, Table, across
+
+MARKS = {YES: "✓", NO: "✗", UNCLEAR: "?"}
+PATHS = ("dense", "csr", "pyg", "coo")
+
+
+class Means:
+    def __init__(self, evidence: Evidence, verdicts: list[Verdict], suite: str) -> None:
+        self.evidence, self.results, self.suite = evidence, evidence.results, suite
+        self.cells = published.cells(suite)
+        self.verdicts = {v.claim: v for v in verdicts if v.table == self.cells[0].table}
+        self.unit = unit = self.results.unit(suite, published.unit_implementation(suite))
+        stock = unit and unit[3] == "stock" and unit
+        self.unit_cell = published.find(suite, stock[0].platform, *stock[1:3]) if stock else None
+        self.notes: list[str] = []
+        self.letters: dict[str, str] = {}  # the footnotes of single cells
+
+    def _key(self, implementation: str, precision: str) -> Key:
+        path = [implementation_name(implementation)] if self.suite == "spmm" else []
+        return *path, precision.upper()
+
+    def _footnote(self, text: str) -> str:
+        return f" [{self.letters.setdefault(text, chr(ord('a') + len(self.letters) % 26))}]"
+
+    def _study(self, platform: str) -> dict[Key, str]:
+        divisor = self.unit_cell.value if self.unit_cell else 1
+        return {
+            self._key(cell.implementation, cell.precision): f"{cell.value / divisor:.2f}"
+            for cell in self.cells
+            if cell.platform == platform
+        }
+
+    def _independent(self, platform: str) -> dict[Key, str]:
+        found = defaultdict(list)
+        for entry in self.evidence.independent:
+            if (entry.suite, entry.platform) == (self.suite, platform):
+                text = number(entry.ratio.value)
+                if entry.unit.value != (self.unit_cell.value if self.unit_cell else 1):
+                    study = f", where the study has {entry.study:.2f}" if entry.study else ""
+                    text += self._footnote(f"Over {entry.over.upper()} FP32{study}.")
+                found[self._key("dense", entry.precision)].append(text)
+        return {key: ", ".join(texts) for key, texts in found.items()}
+
+    def _measured(self, source: Source) -> dict[Key, str]:
+        results, suite, found = self.results, self.suite, {}
+        for (path, precision, variant), curve in results.curves(source, suite).items():
+            if variant != "stock" or finished(curve).empty:
+                continue
+            own = results.unit(suite, path, finished(curve))
+            shared = own and ratio(curve, results.curve(own[0], suite, *own[1:]))
+            assert own and shared  # at the last, the curve itself
+            text = f"{number(shared.value)} ({shared.cases:,})"
+            if own != self.unit:
+                text += self._footnote(f"Over {curve_name('', *own[1:3])} on {own[0].phrase}.")
+            cell = published.find(suite, source.platform, path, precision)
+            if cell and source is self.evidence.source(source.platform, suite):
+                verdict = self.verdicts[cell_id(cell, precision)]
+                if verdict.verdict in MARKS:
+                    text += f" {MARKS[verdict.verdict]}{'*' * bool(verdict.caveats)}"
+                    self.notes.append("✓ is reproduced, ✗ not reproduced and ? inconclusive.")
+                if source.platform == "sn10":
+                    precision = cell.precision
+                    self.notes.append("The SN10 is measured in BF16, which the study calls FP16.")
+            found[self._key(path, precision)] = text
+        return found
+
+    def _caption(self) -> str:
+        text = f"{SUITES[self.suite].title}: relative throughput of the plain call. "
+        theirs = curve_name("v100", published.unit_implementation(self.suite), "fp32")
+        if self.unit is None:
+            return text + f"Values are relative to {theirs}."
+        source, path, precision, variant = self.unit
+        ours = (
+            f"{'tuned ' * (variant == 'tuned')}{curve_name('', path, precision)} on {source.phrase}"
+        )
+        if self.unit_cell is None:
+            return text + (
+                f"The study's values are relative to {theirs} and the measured ones to {ours}, "
+                "so the two cannot be compared."
+            )
+        rebased = (
+            "" if self.unit_cell.value == 1 else f", and the study's are rebased from {theirs}"
+        )
+        return text + f"Values are relative to {ours}{rebased}."
+
+    def table(self) -> Table:
+        groups: dict[str, dict[str, dict[Key, str]]] = {}
+        sources = self.results.measured(self.suite)
+        for platform in dict.fromkeys([*STUDY, *(e.platform for e in self.evidence.independent)]):
+            columns = {"Study": self._study(platform), "Others": self._independent(platform)}
+            title = platform.upper()
+            if own := platform in STUDY and self.evidence.source(platform, self.suite):
+                columns["Measured"], title = self._measured(own), str(own)
+                sources = [source for source in sources if source is not own]
+            groups[title] = columns
+        for source in sources:
+            groups.setdefault(str(source), {})["Measured"] = self._measured(source)
+        kinds = {kind for columns in groups.values() for kind, cells in columns.items() if cells}
+        meanings = {
+            "Others": "Others are other people's timings, mostly of other shapes.",
+            "Measured": "A measured value is a geometric mean over the number of shared cases in "
+            "brackets; summary.csv has its interval.",
+        }
+        notes = [
+            *(text for kind, text in meanings.items() if kind in kinds),
+            *dict.fromkeys(self.notes),
+            *(f"[{letter}] {text}" for text, letter in self.letters.items()),
+            software_note(list(self.verdicts.values())),
+        ]
+        keys = dict.fromkeys(self._key(path, name) for path in PATHS for name in PRECISION_ORDER)
+        return across(
+            f"table{self.cells[0].table}_{self.suite}",
+            self._caption(),
+            ["Path", "Type"] if self.suite == "spmm" else ["Type"],
+            list(keys),
+            groups,
+            " ".join(filter(None, notes)),
+        )

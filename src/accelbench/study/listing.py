@@ -1,0 +1,51 @@
+"""claims.csv: the verdicts, and the evidence that stands beside them."""
+
+from typing import Any
+
+import pandas as pd
+
+from ..plan.suites import SUITES
+from .carried import answers
+from .claims import Verdict, cell_id
+from .evidence import Evidence
+from .independent import Independent
+
+NO_VERDICT = "evidence only"
+COLUMNS = [
+    *("claim", "statement", "verdict", "evidence", "software", "in_own_tables", "published"),
+    *("measured", "low", "high", "shared_cases", "independent", "independent_cases"),
+    *("independent_source", "independent_ratio", "independent_study", "source"),
+]
+
+
+def _beside(entry: Independent) -> dict[str, Any]:
+    return {
+        "independent": entry.ratio.value,
+        "independent_cases": entry.ratio.cases,
+        "independent_source": entry.label,
+        "independent_ratio": entry.name,
+        "independent_study": entry.study,
+    }
+
+
+def claims_table(evidence: Evidence, verdicts: list[Verdict]) -> pd.DataFrame:
+    rows = []
+    for verdict in verdicts:
+        row = {**vars(verdict), "software": verdict.software}
+        sets = [
+            entry
+            for entry in evidence.independent
+            if entry.cell and cell_id(entry.cell, entry.precision) == verdict.claim
+        ]
+        rows += [row | _beside(entry) for entry in sets] or [row]
+    for entry in (entry for entry in evidence.independent if not entry.cell):
+        name = f"{entry.suite} {entry.platform} {entry.precision}"
+        statement = f"{SUITES[entry.suite].title}, {entry.name}"
+        rows.append({"claim": name, "statement": statement, "verdict": NO_VERDICT} | _beside(entry))
+    for source in evidence.results.sources:
+        for name, (statement, found) in answers(evidence, source).items():
+            row = {"claim": name, "statement": statement, "verdict": NO_VERDICT}
+            row |= {"source": str(source), "evidence": f"{found} on {source.phrase}"}
+            rows.append(row | dict(zip(("measured", "low", "high", "shared_cases"), found)))
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    return table.astype({"shared_cases": "Int64", "independent_cases": "Int64"})
