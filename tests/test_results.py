@@ -233,7 +233,7 @@ def test_what_is_shared_holds_no_folder_argument_or_secret(tmp_path):
     shared = [
         *folder.glob("journal/*"),
         *folder.glob("results/*.csv"),
-        *folder.glob("results/[tl]*/*"),
+        *folder.glob("results/[tl]*/*.*"),
     ]
     texts = [path.read_text() for path in [*shared, folder / "results/report.html"]]
     with zipfile.ZipFile(folder / "b.pyz") as bundle:
