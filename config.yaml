@@ -3,8 +3,8 @@
 
 scale: quick        # smoke (seconds) | quick (minutes) | paper (the study's whole grid)
 platforms: [auto]   # names from the catalogue; auto is what this machine has; [] only redraws
-suites:             # gemm bert conv spmm elementwise transfer stencil apps energy external
-precisions:         # fp16 bf16 tf32 fp32 fp64
+suites:             # gemm bert conv spmm elementwise attention transfer stencil apps energy models external
+precisions:         # fp16 bf16 tf32 fp32 fp64; for matrix products also fp8 int8
 variants:           # stock: the study's plain call. tuned: the fastest library route
 run: default        # a new name measures everything afresh, and keeps the earlier runs
 retry: []           # statuses to measure again, such as [crashed]
@@ -21,6 +21,8 @@ conv: {}            # models: [resnet18, "net.py:build"], batches: [1]
 spmm:               # matrices: [HB/bcsstk13, my/graph.mtx], widths: [8], implementations: [csr]
   mirror: https://sparse.tamu.edu   # a URL or a folder
 elementwise: {}     # sizes: [1024], functions: [relu]
+attention: {}       # shapes: [[32, 8, 128]] ([heads, key heads, size]), sequences: [2048], batches: [1], steps: [decode]
+models: {}          # networks: [llama3-8b, my/config.json, "net.py:build"], steps, batches, sequences
 transfer: {}        # sizes: [1048576] (bytes), kinds: [copy, allreduce]
 stencil: {}         # sizes: [1024]
 apps: {}            # programs: [solve, sobel, wave, cnn-mnist, cnn-cifar], sizes: [1024]

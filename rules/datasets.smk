@@ -31,7 +31,25 @@ rule conv_layers:
         "$ACCELBENCH_STAGE datasets.layers {log} {params.files} {output}"
 
 
+rule traces:
+    output:
+        "results/state/traces.json",
+    log:
+        "logs/traces.log",
+    localrule: True
+    conda:
+        "../envs/workflow.yaml"
+    params:
+        config=project.settings("scale", "suites", "models"),
+        precisions=project.model_precisions,
+        code=MEASURING_CODE,
+        files=lambda wildcards: revision("traces"),
+    shell:
+        "$ACCELBENCH_STAGE datasets.traces {log} {params.files} {output}"
+
+
 rule datasets:
     input:
         rules.matrices.output,
         rules.conv_layers.output,
+        rules.traces.output,

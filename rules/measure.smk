@@ -2,6 +2,7 @@ rule platform_plan:
     input:
         rules.matrices.output,
         rules.conv_layers.output.layers,
+        rules.traces.output,
     output:
         "results/state/{platform}/plan.json",
     log:
@@ -11,7 +12,7 @@ rule platform_plan:
         "../envs/workflow.yaml"
     params:
         config=project.settings_without(
-            "platforms", "baseline", "archived", "show", "claims"
+            "platforms", "baseline", "archived", "show", "claims", "paper"
         ),
         code=MEASURING_CODE,
     shell:

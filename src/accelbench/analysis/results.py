@@ -16,7 +16,7 @@ from ..plan.suites import SUITES
 from ..worker.records.types import Header
 from .rows import CURVE, SERIES
 
-REFERENCES = ("fp32", "fp64", "tf32", "fp16", "bf16")  # precisions to go by, the best first
+REFERENCES = ("fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8")  # to go by, the best first
 
 
 class Source(NamedTuple):

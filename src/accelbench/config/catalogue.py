@@ -62,6 +62,7 @@ class Platform(Strict):
     variants: Annotated[list[Variant], DISTINCT, WORDS] = Field(default=["stock", "tuned"])
     peaks: dict[Precision, Positive] = Field(default={})
     bandwidth_gbs: Positive | None = None
+    price_per_hour: Positive | None = None
     grid: dict[str, dict[str, list[str] | Count]] = Field(default={})
     unsupported: Annotated[list[Text], WORDS] = Field(default=[])
     thin: Count | None = None

@@ -5,13 +5,13 @@
 cpu:
   title: CPU
   backend: cpu
-  precisions: [fp16, bf16, fp32, fp64]
+  precisions: [fp16, bf16, fp32, fp64, fp8, int8]
   recipe: cpu
 
 nvidia:
   title: NVIDIA GPU
   backend: cuda
-  precisions: [fp16, bf16, tf32, fp32, fp64]
+  precisions: [fp16, bf16, tf32, fp32, fp64, fp8, int8]
   recipe: cuda
 
 v100:
@@ -35,7 +35,7 @@ a100:
   like: nvidia
   title: A100
   match: '\bA100\b'
-  peaks: {fp16: 312, bf16: 312, tf32: 156, fp32: 19.5, fp64: 19.5}
+  peaks: {fp16: 312, bf16: 312, tf32: 156, fp32: 19.5, fp64: 19.5, int8: 624}
   bandwidth_gbs: 2039
   launcher: docker
   recipe: cuda-study
@@ -44,7 +44,7 @@ h100:
   like: nvidia
   title: H100
   match: '\bH100\b(?!.NVL)'
-  peaks: {fp16: 989.4, bf16: 989.4, tf32: 494.7, fp32: 66.9, fp64: 66.9}
+  peaks: {fp16: 989.4, bf16: 989.4, tf32: 494.7, fp32: 66.9, fp64: 66.9, fp8: 1978.9, int8: 1978.9}
   bandwidth_gbs: 3350
 
 h200:
@@ -78,7 +78,7 @@ t4:
   like: nvidia
   title: T4
   match: '\bT4\b'
-  precisions: [fp16, fp32, fp64]
+  precisions: [fp16, fp32, fp64, int8]
   peaks: {fp16: 65, fp32: 8.1}
   bandwidth_gbs: 320
 
@@ -127,7 +127,7 @@ rtx5090:
 amd:
   title: AMD GPU
   backend: rocm
-  precisions: [fp16, bf16, fp32, fp64]
+  precisions: [fp16, bf16, fp32, fp64, fp8, int8]
   recipe: rocm
 
 mi100:
@@ -165,7 +165,7 @@ mi300x:  # with fewer than 304 compute units it is a partition
   like: amd
   title: MI300X
   match: '(\bMI300X\b|\b74a1\b)(?!.*, (?!304)\d+ CUs)'
-  peaks: {fp16: 1307.4, bf16: 1307.4, fp32: 163.4, fp64: 163.4}
+  peaks: {fp16: 1307.4, bf16: 1307.4, fp32: 163.4, fp64: 163.4, fp8: 2614.9, int8: 2614.9}
   bandwidth_gbs: 5300
 
 gc200:
@@ -181,7 +181,7 @@ gc200:
     bert: {batches: 128}
     conv: {batches: 128}
     spmm: {widths: 4096, implementations: [coo]}
-  unsupported: [csr, pyg, transfer, stencil, apps]
+  unsupported: [csr, pyg, attention, transfer, stencil, apps, models]
   compile_jobs: 1
   launcher: docker
   recipe: poplar
@@ -194,7 +194,7 @@ sn10:
   precisions: [bf16]
   variants: [stock]
   peaks: {bf16: 325}
-  unsupported: [spmm, square, transfer, stencil, apps]
+  unsupported: [spmm, square, attention, transfer, stencil, apps, models]
   compile_jobs: 1
   threads: 1
   python: /opt/sambaflow/venv/bin/python

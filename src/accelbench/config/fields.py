@@ -32,6 +32,7 @@ PRECISION_NAMES = {
     "bf16mixed": "bf16",
     "tensorfloat32": "tf32",
     "float64": "fp64",
+    **dict.fromkeys(["float8", "e4m3", "fp8e4m3", "float8e4m3fn"], "fp8"),
 }
 
 

@@ -9,7 +9,8 @@ from ..config.fields import chosen
 from ..config.schema import Config
 from ..host import paths
 from ..host.errors import Fatal
-from ..plan.inputs import collect_layers, collect_matrices
+from ..host.terminal import complain
+from ..plan.inputs import collect_layers, collect_matrices, collect_traces
 from ..plan.planner import Planner
 from ..worker import ops
 from ..worker.ops.spmm import Spmm, pattern_file
@@ -35,7 +36,10 @@ def make_plan(config: Config, name: str) -> Plan:
     except ValueError as error:
         raise Fatal(str(error)) from None
     matrices, layers = collect_matrices(config)[0], collect_layers(config)[0]
-    return Planner(config, platform, matrices, layers).plan()
+    traces, _ = collect_traces(config, [platform])
+    for refusal in traces["refused"]:
+        complain(f"{refusal} It is left out.")
+    return Planner(config, platform, matrices, layers, traces).plan()
 
 
 def withhold(plan: Plan) -> list[str]:

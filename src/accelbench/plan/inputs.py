@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+from ..config.catalogue import Platform
 from ..config.schema import Config
 from ..datasets.matrices.store import Store, is_file_name
 from ..datasets.models import layers
+from ..datasets.models.collect import Traces, collect
 from ..host.paths import RESOURCES
 from ..worker.ops.spmm import pattern_file
+from .planner import model_precisions
 from .suites import SUITES, energy
 from .suites.base import Shape
 from .suites.spmm import Spmm
@@ -32,6 +35,12 @@ def collect_matrices(config: Config) -> Found:
         pattern_file(RESOURCES, matrix["pattern"]) for group in groups.values() for matrix in group
     ]
     return groups, files
+
+
+def collect_traces(config: Config, platforms: list[Platform]) -> tuple[Traces, list[Path]]:
+    axes = {axis: wanted(config, "models", axis) for axis in SUITES["models"].scales[config.scale]}
+    precisions = (name for platform in platforms for name in model_precisions(config, platform))
+    return collect(axes, sorted(set(precisions)))
 
 
 def collect_layers(config: Config) -> Found:

@@ -4,18 +4,21 @@ import importlib.metadata
 import itertools
 import math
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..config.catalogue import Platform
 from ..config.schema import Config
 from ..datasets.matrices.study import study_matrices
+from ..datasets.models.collect import Traces
 from ..datasets.models.networks import NETWORKS
 from ..host.errors import Fatal
+from ..worker.records.precision import PRECISIONS
 from ..worker.records.privacy import digest, part
 from ..worker.records.types import Input, Plan, PlannedCase, Problem
 from .suites import Context, Point, Suite
-from .suites.base import Axes, Shape
+from .suites.base import WIDE, Axes, Shape
 
 MAX_CASES = 1_000_000
 CALL_SECONDS = 30.0
@@ -71,6 +74,13 @@ def _ascending(values: list[Any]) -> list[Any]:
     return values
 
 
+def model_precisions(config: Config, platform: Platform) -> list[str]:
+    """Those asked for, else the one that a model would usually run in there."""
+    usual = ("fp32",) if platform.backend == "cpu" else ("bf16", "fp16", "fp32")
+    asked = [name for name in config.precisions or () if name in WIDE]
+    return asked or [name for name in (*usual, *WIDE) if name in platform.precisions][:1]
+
+
 class Planner:
     def __init__(
         self,
@@ -78,14 +88,31 @@ class Planner:
         platform: Platform,
         matrices: Mapping[str, list[Shape]],
         layers: Mapping[str, list[Shape]],
+        traces: Traces | None = None,
     ) -> None:
         self.config = config
         self.platform = platform
-        self.context = Context(platform.name, platform.backend, config.scale, matrices, layers)
+        wanted = model_precisions(config, platform)
+        steps = {
+            point: [step for step in found if step["precision"] in wanted]
+            for point, found in (traces["steps"] if traces else {}).items()
+        }
+        self.steps = list(
+            {digest(step): step for found in steps.values() for step in found}.values()
+        )
+        self.context = Context(
+            platform.name,
+            platform.backend,
+            config.scale,
+            matrices,
+            layers,
+            traces and {**traces, "steps": steps},
+        )
         self.inputs: dict[str, Input] = {}
         as_in_study = config.scale == "paper"
+        wide = [name for name in platform.precisions if name in WIDE] or platform.precisions
         in_study = [name for name in platform.precisions if name in STUDY_PRECISIONS]
-        self.precisions = config.precisions or (as_in_study and in_study) or platform.precisions
+        self.precisions = config.precisions or (as_in_study and in_study) or wide
         self.variants = config.variants or (["stock"] if as_in_study else platform.variants)
 
     def plan(self) -> Plan:
@@ -108,6 +135,7 @@ class Planner:
             "options": platform.options,
             "variables": platform.variables,
             "inputs": self.inputs,
+            "steps": self.steps,
             "timing": config.timing.model_dump(),
             "memory_gb": config.limits.memory_gb,
             "hang_seconds": config.limits.hang_seconds,
@@ -122,13 +150,14 @@ class Planner:
         axes = {**own, **given}
         # Sizes that the user asked for are all measured.
         climbs = self.platform.backend != "cpu" and scale in suite.accelerated and not given
-        thin = self.platform.thin or self.config.thin
+        thin = 1 if suite.summed else self.platform.thin or self.config.thin
+        variants = ["stock"] if suite.summed else self.variants
         if math.prod(map(len, axes.values())) > MAX_CASES:
             raise _too_many(suite)
         seen, index = set(), -1
         for point, chosen in grid(suite, axes, self.context):
             self._note_input(point)
-            identity = point.label, point.implementation, str(point.private)
+            identity = point.label, point.implementation, str(point.private), point.precisions
             if identity in seen:
                 continue
             seen.add(identity)
@@ -137,20 +166,23 @@ class Planner:
             if index * GOLDEN % 1 >= 1 / thin:
                 continue
             brief = scale != "paper" and all(value in own[axis] for axis, value in chosen.items())
+            brief = brief and not suite.summed
             for precision in self._precisions(suite, point):
                 emulated = (
-                    brief and self.platform.backend == "cpu" and precision in ("fp16", "bf16")
+                    brief and self.platform.backend == "cpu" and PRECISIONS[precision].size < 4
                 )
                 limit = self.config.limits.call_seconds or (
                     BRIEF_CALL_SECONDS if emulated else CALL_SECONDS
                 )
-                for variant in self.variants:
+                for variant in variants:
                     if variant == "tuned" and not point.tunable and "stock" in self.variants:
                         continue
                     case = self._case(suite, point, precision, variant)
                     case["call_seconds"] = limit
                     if suite.metered:
                         case["metered"] = True
+                    if point.sensed:
+                        case["sensed"] = True
                     if climbs and suite.rungs:
                         case["rung"] = own[suite.rungs].index(chosen[suite.rungs])
                     yield case
@@ -161,10 +193,16 @@ class Planner:
             parts = self.inputs.setdefault(digest(point.source), entry)["parts"]
             if part(point.shape) not in parts:
                 parts.append(part(point.shape))
+            layers = self.context.layers.get(point.source, ())
+            if layers and "counts" not in self.inputs[digest(point.source)]:
+                counts = Counter(map(part, layers))
+                self.inputs[digest(point.source)].update(
+                    {"parts": [*counts], "counts": [*counts.values()]}
+                )
 
     def _precisions(self, suite: Suite, point: Point) -> list[str]:
         possible = point.precisions or suite.precisions
-        if len(suite.precisions) == 1:
+        if len(suite.precisions) == 1 or suite.summed:
             return list(possible)
         return [name for name in self.precisions if name in possible]
 

@@ -12,6 +12,7 @@ from ..config.schema import Config
 from ..host import paths
 from ..host.errors import Fatal
 from ..launch import launcher_for
+from ..plan.planner import model_precisions
 from ..worker import stack
 from ..worker.locks import lock
 from ..worker.records.events import End
@@ -75,6 +76,9 @@ class Project:
         return [Ended.read(path) for path in files if path.exists()]
 
     # Functions of a job's wildcards.
+
+    def model_precisions(self, job: Any) -> str:
+        return digest([model_precisions(self.config, entry) for entry in self.platforms.values()])
 
     def style(self, job: Any) -> str:
         files = filter(None, [self.config.paper.style, Path("matplotlibrc")])
@@ -152,10 +156,13 @@ class Project:
         os.utime(self._lock.name)
         ours = [*filter(Path.exists, shared), *paths.STATE.rglob("*")]
         outputs.date_back(ours, Path(self._lock.name))
-        self._earlier = self.outcomes()
+        self._earlier, self._began = self.outcomes(), os.stat(self._lock.name).st_mtime_ns
 
     def end(self) -> None:
         new = [outcome for outcome in self.outcomes() if outcome not in self._earlier]
         errors = dict.fromkeys(f"error: {job.platform}: {job.error}" for job in new if job.error)
+        traces = paths.STATE / "traces.json"
+        if traces.exists() and traces.stat().st_mtime_ns > self._began:
+            errors |= dict.fromkeys(f"error: {text}" for text in paths.read_json(traces)["refused"])
         if errors:
             raise PlatformsFailed("\n".join(errors))

@@ -5,6 +5,8 @@ import json
 from collections import Counter
 from pathlib import Path
 
+from ...host.errors import Fatal
+from ...worker.ops.calls import as_layer
 from ...worker.ops.conv import Conv
 from ...worker.records.types import Problem
 from .networks import NETWORKS, Layer
@@ -22,11 +24,26 @@ def collect(models: list[str]) -> tuple[dict[str, list[Layer]], list[Path]]:
         if model in NETWORKS:
             layers[model] = NETWORKS[model]()
         else:
-            from .trace import trace
-
-            layers[model], files = trace(model)
+            layers[model], files = traced(model)
             sources += files
     return layers, sources
+
+
+def traced(entry: str) -> tuple[list[Layer], list[Path]]:
+    """A user's model's Conv2D layers, and its files."""
+    from .steps import Request
+    from .trace import Model
+
+    model, layers = Model(entry), []
+    for call in map(json.loads, model.trace(Request()).recorder.order):
+        if call["name"] == "convolution.default" and (layer := as_layer(call["args"])):
+            del layer["batch"]
+            layers.append(layer)
+    if not layers:
+        raise Fatal(
+            f"model {entry} runs no Conv2D. To time all its calls, name it in models.networks."
+        )
+    return layers, model.files
 
 
 def write_table(path: Path) -> None:

@@ -1,92 +1,149 @@
-"""Finds a user's model's Conv2D shapes by running it on tensors that hold no data."""
+"""The one tracer: runs a model on tensors that hold no data, and returns the calls that it made."""
 
-import importlib
-import runpy
-import sys
+import contextlib
+import inspect
+import logging
+import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from ...host.errors import Fatal, unknown
-from .networks import Layer
+from ...host.errors import Fatal
+from ...worker import stack
+from ...worker.records.privacy import public
+from . import configs, functions
+from .recorder import Recorder
+from .steps import IMAGENET, NotApplicable, Ready, Request, elements, prepare
 
-IMAGENET = (1, 3, 224, 224)
-
-
-class _Recorder(TorchDispatchMode):
-    def __init__(self) -> None:
-        super().__init__()
-        self.layers: list[Layer] = []
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is torch.ops.aten.convolution.default:
-            images, weights, _, stride, padding, dilation, transposed, _, groups = args
-            if weights.dim() == 4 and not transposed:
-                self.layers.append(
-                    {
-                        "in": images.shape[1],
-                        "out": weights.shape[0],
-                        "size": list(images.shape[2:]),
-                        "kernel": list(weights.shape[2:]),
-                        # One number stands for both directions.
-                        "stride": (list(stride) * 2)[:2],
-                        "padding": (list(padding) * 2)[:2],
-                        "dilation": (list(dilation) * 2)[:2],
-                        "groups": groups,
-                    }
-                )
-        return func(*args, **(kwargs or {}))
+# A model whose flow depends on values has to run for real, if it is small enough.
+REAL_SHARE = 0.1  # of the host's memory, for its weights
+REAL_ELEMENTS = 2**24  # of its input
+# Where the weights are made, and whether the step is real.
+ATTEMPTS = (("meta", False), ("cpu", False), ("cpu", True))
 
 
-def _builder(name: str) -> tuple[Any, list[Path]]:
-    """The function, and the files to watch for changes."""
-    source, _, function = name.rpartition(":")
-    before = set(sys.modules)
-    if source.endswith(".py"):
-        path = Path(source).expanduser()
-        if not path.is_file():
-            raise Fatal(f"model {name}: there is no file {path}.")
-        sys.path.insert(0, str(path.resolve().parent))
-        members = runpy.run_path(str(path))
-    else:
-        sys.path.insert(0, str(Path.cwd()))
-        members = vars(importlib.import_module(source))
-        path = Path(members["__file__"])
-    if function not in members:
-        public = [key for key, value in members.items() if callable(value) and key[0] != "_"]
-        raise Fatal(f"model {name}: {unknown('function', function, public)}")
-    imported = (
-        getattr(sys.modules[module], "__file__", None) for module in sys.modules.keys() - before
-    )
-    nearby = [Path(file) for file in imported if file and "site-packages" not in file]
-    return members[function], [path, *(file for file in nearby if file.is_relative_to(sys.path[0]))]
+class Trace(NamedTuple):
+    recorder: Recorder
+    ready: Ready
+    weights_bytes: int
+    cache_bytes: int
 
 
-def trace(name: str) -> tuple[list[Layer], list[Path]]:
-    """The function returns a module, or a module and its input: a tensor or a shape."""
-    recorder = _Recorder()
-    try:
-        build, files = _builder(name)
-        built = build()
-        model, example = built if isinstance(built, tuple) else (built, IMAGENET)
+def _size(tensors: Any) -> int:
+    return sum(tensor.numel() * tensor.element_size() for tensor in tensors)
+
+
+def _fake_weights(model: torch.nn.Module) -> None:
+    """In place of those without a device. Tied weights stay tied."""
+    made: dict[int, tuple[Any, Any]] = {}
+    for module in model.modules():
+        for table in (module._parameters, module._buffers):
+            for name, old in table.items():
+                if old is not None and old.is_meta:
+                    new = torch.empty_strided(old.shape, old.stride(), dtype=old.dtype)
+                    if isinstance(old, torch.nn.Parameter):
+                        new = torch.nn.Parameter(new, old.requires_grad)
+                    table[name] = made.setdefault(id(old), (old, new))[1]
+
+
+def _cause(error: Exception) -> str:
+    return public(f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0][:300]}")
+
+
+class Model:
+    """An entry of the config. Whatever goes wrong with it is a Fatal that names it."""
+
+    def __init__(self, entry: str) -> None:
+        self.entry, self.notes = entry, []
+        self.files: list[Path] = []
+        self.build: Callable[..., Any]
+        self.own = functions.is_function(entry)
+        with self._named():
+            if self.own:
+                self.build, self.files = functions.load(entry)
+            else:
+                self.files = [] if entry in configs.built_in() else [configs.file_of(entry)]
+                values = configs.read(entry)
+                self.build = lambda: configs.build(values)
+                if "quantization_config" in values:
+                    self.notes.append("it is traced without its quantisation")
+
+    @contextlib.contextmanager
+    def _named(self) -> Any:
+        try:
+            yield
+        except NotApplicable:
+            raise
+        except Fatal as error:
+            raise Fatal(f"model {self.entry}: {error}") from None
+        except (Exception, SystemExit) as error:  # the user's own code
+            raise Fatal(f"model {self.entry}: {_cause(error)}") from None  # type: ignore[arg-type]
+
+    def built(self, request: Request, device: str) -> tuple[Any, Any]:
+        """The model, and its example input if the function gives one."""
+        wanted = inspect.signature(self.build).parameters
+        sizes = {"batch": request.batch or 1, "sequence": request.sequence or 128}
+        with torch.device(device):
+            built = self.build(**{name: size for name, size in sizes.items() if name in wanted})
+        model, *rest = built if isinstance(built, tuple) else [built]
+        example = rest[0] if len(rest) == 1 else tuple(rest) or None
+        if isinstance(model, torch.export.ExportedProgram):
+            args, named = model.example_inputs
+            model, example = model.module(), (named or args) if example is None else example
         if not isinstance(model, torch.nn.Module):
-            raise Fatal(f"model {name} returned a {type(model).__name__}, not a torch module.")
-        with FakeTensorMode(allow_non_fake_inputs=True) as fake, torch.no_grad(), recorder:
-            is_tensor = isinstance(example, torch.Tensor)
-            dtype = next(model.parameters(), torch.empty(0)).dtype
-            model.eval()(
-                fake.from_tensor(example) if is_tensor else torch.empty(example, dtype=dtype)
-            )
-    except Fatal:
-        raise
-    except Exception as error:  # the user's own code
-        raise Fatal(
-            f"model {name}: {type(error).__name__}: {error}\nIf its input is not "
-            f"{'×'.join(map(str, IMAGENET))}, return (model, input shape) from the function."
-        ) from None
-    if not recorder.layers:
-        raise Fatal(f"model {name} runs no Conv2D.")
-    return recorder.layers, files
+            raise Fatal(f"it returned a {type(model).__name__}, not a torch module.")
+        for weight in (
+            model.parameters() if request.type else ()
+        ):  # buffers of transformers stay FP32
+            if weight.is_floating_point():
+                weight.data = weight.data.to(getattr(torch, request.type))
+        if request.type:
+            for module in model.modules():
+                if self.own or isinstance(module, torch.nn.modules.batchnorm._NormBase):
+                    module.to(getattr(torch, request.type))
+        return model, example
+
+    def _run(self, model: Any, example: Any, request: Request, real: bool) -> Trace:
+        if "batch" in inspect.signature(self.build).parameters and example is not None:
+            request = request._replace(batch=0)
+        recorder = Recorder()
+        with contextlib.nullcontext() if real else FakeTensorMode(allow_non_fake_inputs=True):
+            _fake_weights(model)
+            ready = prepare(model, example, request, real)
+            cache = _size(ready.cache())
+            with recorder.recording():
+                ready.run()
+        return Trace(recorder, ready, _size(model.parameters()), cache)
+
+    def trace(self, request: Request) -> Trace:
+        logging.getLogger("torch._subclasses.fake_tensor").disabled = True  # it logs what it raises
+        with self._named(), warnings.catch_warnings(action="ignore"):
+            weights, example, cause = 0, None, ""
+            for device, real in ATTEMPTS:
+                too_large = weights > REAL_SHARE * stack.memory()
+                if device == "cpu" and (too_large or (real and elements(example) > REAL_ELEMENTS)):
+                    raise Fatal(
+                        f"{cause} It is too large to try on real tensors.{self._hint(example)}"
+                    )
+                if device == "cpu" and not (real or self.own):
+                    continue
+                try:
+                    model, example = self.built(request, device)
+                    weights = _size(model.parameters())
+                    return self._run(model, example, request, real)
+                except (Fatal, NotApplicable):
+                    raise
+                except Exception as error:
+                    cause = _cause(error).rstrip(".") + "."
+                    if not (weights or self.own):
+                        break
+            raise Fatal(cause + self._hint(example) * bool(weights))
+
+    def _hint(self, example: Any) -> str:
+        if example is not None or not self.own:
+            return ""
+        usual = "×".join(map(str, IMAGENET))
+        return f" If its input is not {usual}, return (model, input shape) from the function."

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ...config.fields import Strict
 from ...config.row import Row
+from ...datasets.models.collect import Traces
 from ...worker.records.types import Shape
 
 Axes = dict[str, list[Any]]
@@ -13,6 +14,8 @@ Axes = dict[str, list[Any]]
 EVERY_SCALE = ("smoke", "quick", "paper")
 BATCH = ["b", "bs", "batch_size", "batchsize", "batch_count", "batches"]
 LOOSE = "not square"  # the line of cases that no curve joins
+STEPS = ("forward", "decode", "train")
+WIDE = ("fp16", "bf16", "tf32", "fp32", "fp64")  # the 8-bit types are for matrix products alone
 WITHOUT_TF32 = ("fp16", "bf16", "fp32", "fp64")  # TF32 only changes dense products
 
 
@@ -28,6 +31,7 @@ class Point(NamedTuple):
     borrowed_from: str = ""  # the suite that it stands for
     source: str = ""  # the config's entry for the user's file, model or program behind it
     private: Shape | None = None  # identifies it too, but is not for journals
+    sensed: bool = False  # its energy is measured too, if there is a sensor
 
 
 class Context(NamedTuple):
@@ -38,6 +42,7 @@ class Context(NamedTuple):
     scale: str
     matrices: Mapping[str, list[Shape]]  # by the config's entry
     layers: Mapping[str, list[Shape]]  # by model
+    traces: Traces | None = None  # the models' steps in this platform's precisions
 
 
 class Section(Strict):
@@ -75,6 +80,7 @@ class Suite:
     accelerated: Mapping[str, Axes] = field(default_factory=dict)
     rungs: str = ""
     computes: bool = True  # else its cases need no precision or variant of the device's
+    summed: bool = False  # its cases add up to a total, so none is thinned out or tuned
     metered: bool = False  # its cases' energy is measured too
     order: int = 100
     default_at: tuple[str, ...] = ("quick",)

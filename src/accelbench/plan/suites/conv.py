@@ -6,8 +6,19 @@ from pydantic import AfterValidator
 
 from ...config.fields import DISTINCT, FILLED, NAMES, Counts, Text, chosen
 from ...datasets.models.networks import NETWORKS
-from ...worker.records.precision import PRECISIONS
-from .base import BATCH, EVERY_SCALE, Context, Plot, Point, Row, Section, Shape, Suite, doubling
+from .base import (
+    BATCH,
+    EVERY_SCALE,
+    WIDE,
+    Context,
+    Plot,
+    Point,
+    Row,
+    Section,
+    Shape,
+    Suite,
+    doubling,
+)
 
 
 def _model(name: str) -> str:
@@ -107,7 +118,7 @@ SUITE = Suite(
     order=4,
     section=Conv,
     scales={
-        "smoke": {"models": ["resnet18"], "batches": [1]},
+        "smoke": {"models": ["resnet18"], "batches": [1, 2]},
         "quick": {"models": list(NETWORKS), "batches": [1, 4]},
         "paper": {"models": list(NETWORKS), "batches": doubling(1, 1024)},
     },
@@ -119,7 +130,7 @@ SUITE = Suite(
     },
     rungs="batches",
     default_at=EVERY_SCALE,
-    precisions=tuple(PRECISIONS),
+    precisions=WIDE,
     from_row=from_row,
     spellings=SPELLINGS,
     plots=(

@@ -7,6 +7,7 @@ from typing import Any, Callable, NamedTuple
 
 from ..ops import Operator
 from ..ops.arrays import Array, Arrays
+from ..ops.check import Expected
 from ..records.outcomes import WrongResult
 
 Call = Callable[[], Any]
@@ -44,6 +45,10 @@ class Routes:
     def as_array(self, output: Any) -> Array:
         """One output of a call as the back end's ordinary array."""
         return output
+
+    def expect(self) -> list[Expected]:
+        """Nothing, if the result cannot be checked."""
+        return self.op.expect(self.arrays, self.inputs)
 
     def observe(self, result: Any) -> list[Array]:
         """The views that the check compares. Several outputs come as a tuple."""

@@ -39,7 +39,7 @@ class Arrays:
 
     def __init__(self, precision: Precision, data: Path) -> None:
         self.precision, self.data = precision, data
-        self.values = np.random.default_rng(0).uniform(-1, 1, PERIOD)
+        self.values = np.random.default_rng(0).uniform(-precision.span, precision.span, PERIOD)
         self.period = self.put(self.values, precision.storage)
         self.release()
 
@@ -66,6 +66,9 @@ class Arrays:
 
     def pad(self, images: Array, rows: int, columns: int) -> Array:
         return np.pad(images, [(0, 0), (0, 0), (rows, rows), (columns, columns)])
+
+    def exp(self, array: Array) -> Array:
+        return np.exp(array)
 
     def add_up(self, values: Array, index: Array, count: int) -> Array:
         """For each index below `count`, the sum of its values."""

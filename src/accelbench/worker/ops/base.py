@@ -26,6 +26,7 @@ class Operator:
     family: Any = None  # cases of one family take time in proportion to their work
 
     streams = False  # memory-bound, and so timed cold on devices with a cache
+    cache = ""  # what the caches hold, if the operator sees to that itself
     end_to_end = False  # timed by the host's clock
     bounded_by_peak = False  # no algorithm does it in fewer FLOPs than counted
     alone = False  # cannot take turns with other cases

@@ -6,6 +6,7 @@ import math
 from functools import partial
 from typing import Any, ClassVar, Sequence
 
+from ..records.precision import size_of
 from .arrays import VARIANCE, Array, Arrays, product
 from .base import Operator
 from .check import Expected, sample_indices, tolerance
@@ -22,12 +23,18 @@ class Matmul(Operator, name="matmul.Matmul"):
         self.shapes = (*lead, m, k), (*(lead if self.paired else ()), k, n)
         self.out_shape = (*lead, m, n)
         self.flops = 2 * product(self.out_shape) * k
-        self.bytes = self.precision.size * sum(map(product, (*self.shapes, self.out_shape)))
+        self.output_types = (self.precision.widened or self.precision.storage,)
+        self.bytes = self.precision.size * sum(map(product, self.shapes))
+        self.bytes += size_of(self.output_types[0]) * product(self.out_shape)
         # Square products scale with each other; other shapes only along the batch.
         self.family = "square" if m == n == k and not lead else (m, n, k, self.paired)
 
     def operands(self, arrays: Arrays) -> list[Any]:
-        return arrays.random(*self.shapes)
+        if not self.precision.widened:
+            return arrays.random(*self.shapes)
+        # GPUs want the second operand of an 8-bit product by columns, as a layer's weights are.
+        a, b = arrays.random(self.shapes[0], (*self.shapes[1][:-2], self.n, self.k))
+        return [a, b.swapaxes(-1, -2)]
 
     def views(self, arrays: Arrays, inputs: Sequence[Any], *outputs: Array) -> list[Array]:
         out = outputs[0].reshape(self.out_shape)
@@ -46,10 +53,12 @@ class Matmul(Operator, name="matmul.Matmul"):
             projected = arrays.widened(lambda left, right: left @ right[..., None], a, projected)
         else:
             projected = arrays.project(a.reshape(-1, self.k), projected)
-        scale, allowed = VARIANCE * math.sqrt(self.k), partial(tolerance, self.precision)
+        scale = VARIANCE * self.precision.span**2 * math.sqrt(self.k)
+        allowed = partial(tolerance, self.precision)
+        one = allowed(self.k) if self.precision.roundoff else 0  # integers are exact
         whole = scale * math.sqrt(self.n), allowed(2 * (self.k + self.n))
         return [
-            Expected("sampled outputs", (rows * columns).sum(1), scale, allowed(self.k)),
+            Expected("sampled outputs", (rows * columns).sum(1), scale, one),
             Expected("projection", projected.reshape(-1), *whole),
         ]
 

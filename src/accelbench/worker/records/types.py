@@ -34,15 +34,36 @@ class PlannedCase(Case, total=False):
     call_seconds: float
     refused: str  # why the platform cannot run it
     metered: bool  # its energy is measured too
+    sensed: bool  # the same, if there is a sensor
     rung: int  # of a short run's ladder
     command: list[str]  # of an external program; it stays out of journals and bundles
 
 
-class Input(TypedDict):
-    """A matrix file, model or program, as it was at the start of a run."""
-
+class _Input(TypedDict):
     name: str
     parts: list[str]  # digests of the shapes that came from it
+
+
+class Input(_Input, total=False):
+    """A matrix file, model or program, as it was at the start of a run."""
+
+    counts: list[int]  # how often a network has each part
+
+
+class Step(TypedDict):
+    """One step of a model, as the calls that it makes."""
+
+    model: str
+    step: str
+    batch: int
+    sequence: int  # 0 for a model that takes no tokens
+    precision: str
+    items: int  # that one step gets through
+    unit: str  # what those are
+    weights_bytes: int
+    cache_bytes: int
+    calls: dict[str, int]  # how often, by the digest of each one's shape
+    views: int  # calls that only relabel or reserve memory, and so cost only the host's time
 
 
 class Plan(TypedDict):
@@ -60,6 +81,7 @@ class Plan(TypedDict):
     memory_gb: float | None
     hang_seconds: float
     inputs: dict[str, Input]
+    steps: list[Step]
     cases: list[PlannedCase]
 
 
@@ -86,6 +108,7 @@ class Header(TypedDict, total=False):
     machine: str  # a digest of the host and card, or of a cluster's partition
     unit: str  # of the host and card alone
     inputs: dict[str, Input]
+    steps: list[Step]
     units: int  # how many of those a series pools; counted when it is read
     # Of an import.
     label: str
@@ -114,6 +137,7 @@ class Outcome(TypedDict, total=False):
     time_s: float
     time_low_s: float
     time_high_s: float
+    host_s: float  # to queue one call, on a device that runs it by itself
     repeats: int
     samples: list[list[float]]
     sampling_s: float

@@ -69,6 +69,8 @@ class Group:
         )
         if trial.retaken:
             found["retaken"] = trial.retaken
+        if trial.stopwatch.launches:
+            found["host_s"] = float(np.median(trial.stopwatch.launches))
         flags = set(trial.stopwatch.flags)
         if trial.drifting():
             flags.add("drift")

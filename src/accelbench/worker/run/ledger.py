@@ -46,6 +46,7 @@ def make_header(plan: Plan, job: Job, device: Device) -> Header:
         "machine": job.cluster[:6] or unit,
         "unit": unit,
         "inputs": plan["inputs"],
+        "steps": plan["steps"],
     }
 
 
@@ -162,7 +163,8 @@ class Ledger:
         records = self.done.values()
         # With nothing new to measure, the header still says which series and inputs are current.
         same = all(
-            self.header.get(name) == self.last_header.get(name) for name in ("series", "inputs")
+            (self.header.get(name) or None) == (self.last_header.get(name) or None)
+            for name in ("series", "inputs", "steps")
         )
         if records and self.writer.header and not same:
             self.writer.append([])

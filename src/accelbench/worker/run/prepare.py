@@ -26,7 +26,7 @@ HOPELESS = 1.5  # a route this much slower than the best gets no second look
 class Candidate:
     route: Route
     call: Call
-    error: float
+    error: float | None  # none if there is no reference
     first: float
     prepare_s: float
     best: float = float("inf")
@@ -75,8 +75,12 @@ class Preparer:
                 seconds = self.undisturbed(lambda: trial.stopwatch.block(1))
             if seconds > limit:
                 raise TooSlow(too_slow(seconds, limit), {"observed_s": seconds})
-        facts = Outcome(route=winner.route.name, checked=True, error=winner.error)
-        facts["prepare_s"], facts["cache"] = winner.prepare_s, "cold" if self.cold else "warm"
+        facts = Outcome(route=winner.route.name, checked=winner.error is not None)
+        if winner.error is not None:
+            facts["error"] = winner.error
+        facts["prepare_s"], facts["cache"] = winner.prepare_s, self.loaded.op.cache or "warm"
+        if self.cold:
+            facts["cache"] = "cold"
         if self.tried:
             facts["tried"] = self.tried
         return Prepared(self.case, self.loaded.op, winner.call, trial, facts)
@@ -98,8 +102,8 @@ class Preparer:
         result, first = self.undisturbed(lambda: self._once(call))
         views = self.device.observe(loaded, result)
         del result
-        self.expected = self.expected or loaded.op.expect(loaded.arrays, loaded.inputs)
-        error = check.verify(loaded.arrays, views, self.expected)
+        self.expected = self.expected or loaded.expect()
+        error = check.verify(loaded.arrays, views, self.expected) if self.expected else None
         return Candidate(route, call, error, first, prepare_s)
 
     def _trial(self, candidate: Candidate, first: float, first_counts: bool = False) -> Trial:

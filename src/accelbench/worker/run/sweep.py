@@ -163,6 +163,10 @@ class Sweep:
             return "a bundle holds no commands; give this one with --external NAME=COMMAND"
         return case.get("refused", "")
 
+    def _metered(self, case: PlannedCase) -> bool:
+        able = case.get("sensed") and self.device.sensor().measures_energy()
+        return bool(case.get("metered") or able)
+
     def _foreseen(self, case: PlannedCase, op: Operator) -> Outcome | None:
         if case["key"] == self.job.died_in:
             return self.job.death
@@ -176,7 +180,7 @@ class Sweep:
         if foreseen:
             self._write_failure(case, op, foreseen)
             return
-        alone = op.alone or self.device.one_at_a_time or case.get("metered", False)
+        alone = op.alone or self.device.one_at_a_time or self._metered(case)
         self._make_room(case, op, alone)
         if self.job.emptied or not self._attempt(case, op, last=self.device.one_at_a_time):
             self._release()
@@ -225,7 +229,7 @@ class Sweep:
         return True
 
     def _start(self, case: PlannedCase, op: Operator, frugal: bool) -> None:
-        device, metered = self.device, case.get("metered")
+        device, metered = self.device, self._metered(case)
         patience = max(self.plan["hang_seconds"], 2 * case["call_seconds"])
         beat = partial(
             self.pulse.beat, case["key"], patience + device.compile_seconds + op.patience

@@ -51,6 +51,7 @@ class Stopwatch:
     visit_seconds: float = VISIT_SECONDS  # a visit takes samples for this long
     caches_warm_up: bool = False  # a CPU's do, slowly, unless each block flushes them
     flags: set[str] = field(default_factory=set)  # what the times should be labelled with
+    launches: list[float] = field(default_factory=list)  # the host's seconds to queue one call
 
 
 class Trial:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...datasets.models.layers import write_table
 from ...host.paths import write_json
-from ...plan.inputs import collect_layers, collect_matrices
+from ...plan.inputs import collect_layers, collect_matrices, collect_traces
 from .. import fingerprints, outputs
 from . import Step
 
@@ -21,3 +21,9 @@ def layers(step: Step, revision: str, output: Path, table: Path) -> None:
     write_table(table)
     outputs.claim([table])
     fingerprints.rely_on("layers", revision, files)
+
+
+def traces(step: Step, revision: str, output: Path) -> None:
+    found, files = collect_traces(step.config, step.config.chosen_platforms())
+    write_json(output, found)
+    fingerprints.rely_on("traces", revision, files, finished=not found["refused"])

@@ -12,8 +12,8 @@ from ..project import Ended
 from . import Step
 
 
-def plan(step: Step, slug: str, matrices: Path, layers: Path, output: Path) -> None:
-    planner = Planner(step.config, step.platform(slug), read_json(matrices), read_json(layers))
+def plan(step: Step, slug: str, matrices: Path, layers: Path, traces: Path, output: Path) -> None:
+    planner = Planner(step.config, step.platform(slug), *map(read_json, (matrices, layers, traces)))
     write_json(output, planner.plan())
 
 

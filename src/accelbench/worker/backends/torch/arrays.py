@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from ...ops.arrays import PERIOD, Arrays
+from ...records.outcomes import Unsupported
 from ...records.precision import Precision
 
 RESERVED = 2**27  # elements
@@ -24,6 +25,8 @@ class Tensors(Arrays):
     _filled: int
 
     def __init__(self, place: str, precision: Precision, data: Path) -> None:
+        if not hasattr(torch, precision.storage):
+            raise Unsupported(f"torch {torch.__version__} has no {precision.storage}")
         self.place = place
         if place != "cpu":
             self.chunk *= 64
@@ -51,6 +54,14 @@ class Tensors(Arrays):
 
     def pad(self, images: torch.Tensor, rows: int, columns: int) -> torch.Tensor:
         return torch.nn.functional.pad(images, (columns, columns, rows, rows))
+
+    def exp(self, array: torch.Tensor) -> torch.Tensor:
+        return array.exp()
+
+    def pick(self, array: torch.Tensor, *indices: np.ndarray) -> torch.Tensor:
+        if "float8" in self.type_of(array):  # which older kernels cannot index
+            return super().pick(array.view(torch.uint8), *indices).view(array.dtype)
+        return super().pick(array, *indices)
 
     def add_up(self, values: torch.Tensor, index: torch.Tensor, count: int) -> torch.Tensor:
         return values.new_zeros(count).index_add_(0, index, values)

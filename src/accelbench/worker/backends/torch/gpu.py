@@ -14,12 +14,15 @@ import torch
 
 from ... import stack
 from ...ops import Operator
+from ...ops.arrays import product
 from ...records.job import Job
 from ...records.outcomes import Fatal, Unsupported
+from ...records.precision import Precision
 from ...timing.sensors import Amdgpu, Nvml, Sensor
 from ...timing.trial import Stopwatch
 from ..base import SHORTEST_BLOCK
 from ..routes import Call, Route, Routes
+from .arrays import Tensors
 from .device import TorchDevice
 from .routes.base import Graphable
 
@@ -98,9 +101,11 @@ class EventDevice(TorchDevice):
             return super().stopwatch(loaded, call, cold)
         flags: set[str] = set()
         launch = 2e-5  # the host's seconds per call
+        launches: list[float] = []
 
         def block(repeats: int) -> float:
             nonlocal launch
+            loaded.before_block(repeats)
             if cold:
                 self.flush()
             self.hold(min(1.5 * launch * repeats, 0.005) + 5e-5)
@@ -113,6 +118,7 @@ class EventDevice(TorchDevice):
             caught_up = self.start.query()
             seconds = self._elapsed()
             launch = queuing / repeats
+            launches.append(launch)
             flags.clear()  # the warm-up's blocks say nothing about the samples
             starved = caught_up and queuing > LAUNCH_BOUND * seconds and seconds < 1e-3 * repeats
             if starved or seconds < SHORTEST_EXACT:
@@ -122,11 +128,12 @@ class EventDevice(TorchDevice):
         return Stopwatch(
             block,
             BLOCK_SECONDS,
-            1 if cold else MAX_QUEUED,
+            1 if cold else min(MAX_QUEUED, loaded.op.max_repeats),
             like_first=True,
             long_call=LONG_CALL,
             visit_seconds=BLOCK_SECONDS,
             flags=flags,
+            launches=launches,
         )
 
 
@@ -175,11 +182,26 @@ class Cuda(EventDevice):
     def routes(self, loaded: Routes, variant: str) -> list[Route]:
         if loaded.op.precision.name == "tf32" and (self.on_rocm or self.properties.major < 8):
             raise Unsupported(f"{self.model()} has no TF32")  # torch would run FP32 instead
+        if loaded.op.precision.widened:
+            self._require_eight_bit(loaded.op)
         routes = super().routes(loaded, variant)
         if variant == "tuned" and isinstance(loaded, Graphable) and loaded.op.bytes <= GRAPH_BYTES:
             plain = routes[0]
             routes.append(Route(f"{plain.name} in a CUDA graph", lambda: self._graph(plain)))
         return routes
+
+    def has_fp8(self) -> bool:
+        return (self.properties.major, self.properties.minor) >= (8, 9)
+
+    def _require_eight_bit(self, op: Any) -> None:
+        """The libraries' rules, which torch's CPU kernels do not share."""
+        name, multiple = op.precision.name.upper(), 16 if op.precision.name == "fp8" else 8
+        if name == "FP8" and not self.has_fp8():
+            raise Unsupported(f"{self.model()} has no FP8")
+        if op.k % multiple or op.n % multiple:
+            raise Unsupported(f"{name} on a GPU needs k and n to be multiples of {multiple}")
+        if name == "INT8" and product(op.out_shape[:-1]) <= 16:
+            raise Unsupported("INT8 on a GPU needs more than 16 rows")
 
     def _graph(self, route: Route) -> Call:
         call, graph = route.build(), self.api.CUDAGraph()
@@ -204,11 +226,21 @@ class Cuda(EventDevice):
 class Rocm(Cuda):
     on_rocm = True
 
+    def _architecture(self) -> str:
+        return getattr(self.properties, "gcnArchName", "").split(":")[0]
+
+    def has_fp8(self) -> bool:
+        return self._architecture().startswith(("gfx94", "gfx95", "gfx120"))
+
+    def arrays(self, precision: Precision) -> Tensors:
+        if precision.name == "fp8" and self._architecture().startswith("gfx94"):
+            precision = precision._replace(storage="float8_e4m3fnuz")  # the MI300's own
+        return super().arrays(precision)
+
     def model(self) -> str:
         """Some drivers give every card one name, and an MI250 shares its own with the MI250X."""
-        architecture = getattr(self.properties, "gcnArchName", "").split(":")[0]
         chip = stack.system_file(_amd_card() / "device").strip()[2:]
-        facts = architecture, chip, f"{self.properties.multi_processor_count} CUs"
+        facts = self._architecture(), chip, f"{self.properties.multi_processor_count} CUs"
         return f"{self.properties.name} ({', '.join(filter(None, facts))})"
 
     def card(self) -> str:

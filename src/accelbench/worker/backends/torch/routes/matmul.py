@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from ....ops import matmul
+from ....records.outcomes import Unsupported
 from ...routes import Call, Route, bound
 from ..arrays import Tensors
 from . import panels
@@ -19,9 +20,24 @@ class Matmul(Traceable, op=matmul.Matmul):
         return torch.matmul(*inputs)
 
     def stock(self) -> Route:
+        if self.op.precision.widened:
+            return self._eight_bit()
         return bound("torch.matmul", torch.matmul, *self.inputs)
 
+    def _eight_bit(self, **options: bool) -> Route:
+        name = "_int_mm" if self.op.precision.name == "int8" else "_scaled_mm"
+        if self.op.paired or not hasattr(torch, name):
+            raise Unsupported(f"torch {torch.__version__} has no 8-bit product of this kind")
+        a, b = self.inputs[0].reshape(-1, self.op.k), self.inputs[1]
+        if name == "_int_mm":
+            return bound("torch._int_mm", torch._int_mm, a, b)
+        one, title = torch.ones(()).to(self.place), ", ".join([f"torch.{name}", *options])
+        return bound(title, torch._scaled_mm, a, b, one, one, out_dtype=torch.bfloat16, **options)
+
     def tuned(self) -> list[Route]:
+        if self.op.precision.widened:
+            fast = self.op.precision.name == "fp8" and self.place == "cuda"
+            return [self.stock(), *([self._eight_bit(use_fast_accum=True)] if fast else [])]
         a, b = self.inputs
         on_cpu = self.place == "cpu"
         routes = [

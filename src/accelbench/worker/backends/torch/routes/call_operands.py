@@ -1,0 +1,128 @@
+"""Operands for a model's call: laid out as they were, with values that the call can take."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+
+from ....ops.arrays import PERIOD, ROW, product
+from ....ops.calls import Call, extent
+from ....records.outcomes import Unsupported
+from ....records.types import Shape
+from ..arrays import Tensors
+
+# The tensors that have to be positive, by their place among the call's.
+POSITIVE = {
+    **dict.fromkeys(["rsqrt", "sqrt", "log", "log2", "log1p", "reciprocal", "pow"], (0,)),
+    **dict.fromkeys(["div", "div_", "floor_divide", "remainder", "fmod"], (1,)),
+    **dict.fromkeys(["nll_loss_backward", "nll_loss2d_backward"], (-1,)),
+    "native_batch_norm": (-1,),
+    "native_batch_norm_backward": (-3, -1),
+    "_native_batch_norm_legit_no_training": (-1,),
+}
+ALONG_A_DIMENSION = ("gather", "scatter", "index_select", "index_add", "index_copy", "index_fill")
+CONSTANTS = {"dtype": torch.dtype, "layout": torch.layout, "format": torch.memory_format}
+
+
+def _limit(op: Call, tensor: Shape) -> int:
+    """What an integer operand has to stay below."""
+    sizes = [each["sizes"] for each in op.tensors]
+    if op.name == "embedding_dense_backward":
+        return op.args[2]
+    if op.name.startswith(("embedding", "_embedding_bag")):
+        return sizes[0][0] if tensor is op.tensors[1] else 1
+    if op.name.startswith("nll_loss"):
+        return sizes[op.name.endswith("backward")][1]
+    if op.name.startswith(ALONG_A_DIMENSION) and tensor is op.tensors[1]:
+        return sizes[0][op.args[1]]
+    if op.name.startswith(("index", "_unsafe_index", "_index_put")) and isinstance(
+        op.args[1], list
+    ):
+        places = [place for place, index in enumerate(op.args[1]) if index is tensor]
+        return sizes[0][places[0]] if places else 1
+    if op.name.startswith(("sort", "argsort", "histc", "bincount", "eq", "ne")):
+        return 8  # such as experts' numbers
+    return 1
+
+
+def _integers(op: Call, tensor: Shape) -> np.ndarray:
+    count = extent(tensor)
+    if op.name == "_grouped_mm":  # where each expert's tokens end. They share them evenly
+        tokens = op.args[0]["sizes"][len(op.args[1]["sizes"]) == 2]
+        return np.arange(1, count + 1) * tokens // count
+    if "max_pool" in op.name:  # any one place of each window would do
+        plane = product(op.tensors[1]["sizes"][2:])
+        return np.linspace(0, plane - 1, product(tensor["sizes"][2:])).astype(int)[
+            np.arange(count) % product(tensor["sizes"][2:])
+        ]
+    if tensor["type"] == "bool":
+        return np.ones(count) if op.name == "attention" else np.arange(count) % 3 > 0
+    # As few repeats as may be, since writes to one place would have no order.
+    return np.resize(np.random.default_rng(count).permutation(_limit(op, tensor)), count)
+
+
+def lay_out(op: Call, arrays: Tensors) -> list[list[torch.Tensor]]:
+    """Copies of the call's tensors, all with the same values.
+
+    A cold tensor lies elsewhere in each copy, over as much memory as the model's step goes through,
+    so that taking the copies in turn finds it out of the caches, as that step would.
+    """
+    storage, starts, ends = arrays.precision.storage, [], {False: 0, True: 0}
+    for tensor in op.tensors:
+        cold = tensor.get("cold", False) and tensor["type"] == storage
+        starts.append((cold, ends[cold]))
+        ends[cold] += math.ceil(extent(tensor) / ROW) * ROW
+    stride = math.ceil(ends[True] / PERIOD) * PERIOD
+    copies = max(1, op.span // arrays.precision.size // stride) if stride else 1
+    pool = arrays.pool(ends[False] + stride * copies)
+    positive = [op.tensors[place] for place in POSITIVE.get(op.name, ()) if place < len(op.tensors)]
+
+    columns = []
+    for index, (tensor, (cold, start)) in enumerate(zip(op.tensors, starts)):
+        start += ends[False] * cold
+        flat = view = pool[start : start + extent(tensor)]
+        if "float" not in tensor["type"]:
+            flat = arrays.put(_integers(op, tensor))
+        elif op.name == "attention" and tensor is op.options["attn_mask"]:
+            flat = torch.zeros_like(flat)
+        if any(tensor is other for other in positive):
+            flat = flat.abs() + 1
+        flat = arrays.cast(flat, tensor["type"])
+        if flat is view and _may_write(op, index, tensor):
+            flat = flat.clone()
+        shape = tensor["sizes"], tensor["strides"]
+        if cold and flat is view:
+            columns.append([pool.as_strided(*shape, start + n * stride) for n in range(copies)])
+        else:
+            columns.append([flat.as_strided(*shape)] * copies)
+    return [list(row) for row in zip(*columns)] or [[]]
+
+
+def _may_write(op: Call, index: int, tensor: Shape) -> bool:
+    """Batch normalisation updates its running statistics without saying so."""
+    several = op.name.startswith("_foreach") and op.in_place
+    statistics = "batch_norm" in op.name and len(tensor["sizes"]) == 1
+    return (
+        several or statistics or (op.in_place and (index == 0 or tensor is op.options.get("out")))
+    )
+
+
+def filled(value: Any, operands: Any, place: str) -> Any:
+    """A call's arguments, with the next of `operands` for each tensor. No text is evaluated."""
+    if isinstance(value, list):
+        return [filled(item, operands, place) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "sizes" in value:
+        return next(operands)
+    ((kind, name),) = value.items()
+    if kind == "device":
+        return torch.device(place)
+    if kind == "number":
+        return float(name)
+    if not isinstance(getattr(torch, name, None), CONSTANTS.get(kind, ())):
+        raise Unsupported(f"an argument of the kind {name} cannot be replayed")
+    return getattr(torch, name)
