@@ -1,24 +1,37 @@
 """The sum of a model's calls against its real step on the CPU, and its FLOPs against torch's count.
 
-The two take turns, each in a new process with the same threads and allocator.
+The two take turns in one process, with the worker's threads and allocator. The weights are random.
 """
 
 import argparse
+import contextlib
+import io
 import json
+import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
-from one_sweep import in_new_process
+import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from accelbench.config import schema
+from accelbench.datasets.models.steps import Request, prepare
+from accelbench.datasets.models.trace import Model
 from accelbench.launch.bundle import make_plan
 from accelbench.worker import stack
+from accelbench.worker.backends import open_device
+from accelbench.worker.records import journal
+from accelbench.worker.records.job import Job
 from accelbench.worker.records.privacy import part
+from accelbench.worker.records.types import Plan, Record
+from accelbench.worker.run.sweep import Sweep
 from accelbench.worker.run.variables import environment
 
 QWEN = {"hidden_size": 1024, "intermediate_size": 3072, "num_hidden_layers": 28, "head_dim": 128}
@@ -44,77 +57,83 @@ MODELS: dict[str, dict[str, tuple[Any, list[str], int, int]]] = {
     },
 }
 PRODUCTS = ("mm", "addmm", "bmm", "convolution", "convolution_backward")
-REAL_SECONDS = 1.0
+REAL_SECONDS = 0.8
 
 
-def real(entry: str, steps: list[str], batch: int, sequence: int) -> dict[str, Any]:
-    """Each step's median seconds with random weights, and torch's count of its products' FLOPs."""
-    import torch
-    from torch.utils.flop_counter import FlopCounterMode
+def flops_of(run: Callable[[], Any]) -> int:
+    """Without attention, which the CPU would take apart into products if it had dropout."""
+    functional = torch.nn.functional
+    attend = functional.scaled_dot_product_attention
 
-    from accelbench.datasets.models.steps import Request, prepare
-    from accelbench.datasets.models.trace import Model
+    def fused(*args: Any, **options: Any) -> Any:
+        return attend(*args, **options | {"dropout_p": 0.0})
 
-    torch.set_num_threads(stack.cores())
-    model, example = Model(entry).built(Request(), "cpu")
-    found = {}
-    for step in steps:
-        run = prepare(model, example, Request(step, batch, sequence), real=True).run
-        with FlopCounterMode(display=False) as counter:
-            run()
-        counts = counter.get_flop_counts()["Global"].items()
-        flops = sum(count for op, count in counts if op.__name__ in PRODUCTS)
+    counter = FlopCounterMode(display=False)
+    with mock.patch.object(functional, "scaled_dot_product_attention", fused), counter:
         run()
-        times: list[float] = []
-        while len(times) < 2 or (sum(times) < REAL_SECONDS and len(times) < 10):
-            start = time.perf_counter()
-            run()
-            times.append(time.perf_counter() - start)
-        found[step] = statistics.median(times), flops
-    return found
+    counts = counter.get_flop_counts()["Global"].items()
+    return sum(count for op, count in counts if op.__name__ in PRODUCTS)
 
 
-def compare(name: str, spec: tuple[Any, ...], rounds: int, folder: Path) -> list[float]:
+def real_seconds(run: Callable[[], Any]) -> float:
+    run()
+    times: list[float] = []
+    while sum(times) < REAL_SECONDS and len(times) < 5:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def replayed(plan: Plan, folder: Path) -> list[tuple[Record, int]]:
+    """Each distinct call's record and count."""
+    output = folder / "journal.jsonl"
+    output.unlink(missing_ok=True)
+    job = Job("", str(output), threads=stack.cores(), pulse=str(folder / "pulse"))
+    with contextlib.redirect_stdout(io.StringIO()):
+        Sweep(plan, job, open_device("cpu", job, {})).run()
+    records = {part(record["shape"]): record for _, record in journal.read(output)}
+    return [(records[key], count) for key, count in plan["steps"][0]["calls"].items()]
+
+
+def compare(name: str, spec: tuple[Any, ...], rounds: int, folder: Path) -> Iterator[float]:
     config, steps, batch, sequence = spec
     entry = str(folder / f"{name}.json") if config else name
     if config:
         Path(entry).write_text(json.dumps(config))
-    grid = {"networks": [entry], "steps": steps, "batches": [batch], "sequences": [sequence]}
-    plan = make_plan(schema.from_values({"suites": ["models"], "models": grid}), "cpu")
-    command = [sys.executable, __file__, "--real", json.dumps([entry, steps, batch, sequence])]
-    ours, theirs = [], []
-    for _ in range(rounds):
-        records = in_new_process("ours", plan, folder)["records"].values()
-        ours.append({part(record["shape"]): record for record in records})
-        theirs.append(json.loads(subprocess.check_output(command, env=environment(stack.cores()))))
-    errors = []
-    for step in plan["steps"]:
-        calls = [[(each[key], n) for key, n in step["calls"].items()] for each in ours]
-        total = statistics.median(sum(n * r.get("time_s", 0) for r, n in each) for each in calls)
-        actual = statistics.median(each[step["step"]][0] for each in theirs)
-        products = ((r, n) for r, n in calls[0] if r["shape"]["name"].split(".")[0] in PRODUCTS)
-        same = sum(n * r["flops"] for r, n in products) == theirs[0][step["step"]][1]
-        untimed = max(sum(n for r, n in each if r["status"] != "ok") for each in calls)
-        errors.append(total / actual - 1)
+    model, example = Model(entry).built(Request(), "cpu")
+    for step in steps:
+        grid = {"networks": [entry], "steps": step, "batches": batch, "sequences": sequence}
+        plan = make_plan(schema.from_values({"suites": "models", "models": grid}), "cpu")
+        run = prepare(model, example, Request(step, batch, sequence), real=True).run
+        flops, pairs, untimed = flops_of(run), [], 0
+        for _ in range(rounds):
+            calls = replayed(plan, folder)
+            pairs.append((sum(n * call.get("time_s", 0) for call, n in calls), real_seconds(run)))
+            untimed = max(untimed, sum(n for call, n in calls if call["status"] != "ok"))
+        ours, real = map(statistics.median, zip(*pairs))
+        products = (
+            n * c["flops"] for c, n in calls if c["shape"]["name"].split(".")[0] in PRODUCTS
+        )
         print(
-            f"{name:15}{step['step']:8}real {1e3 * actual:7.1f} ms  sum {1e3 * total:7.1f} ms "
-            f"{errors[-1]:+7.1%}  FLOPs {'equal' if same else 'DIFFER'}  "
-            f"{untimed} of {sum(step['calls'].values())} calls untimed",
+            f"{name:15}{step:8}real {1e3 * real:7.1f} ms  sum {1e3 * ours:7.1f} ms "
+            f"{ours / real - 1:+7.1%}  FLOPs {'equal' if sum(products) == flops else 'DIFFER'}  "
+            f"{untimed} of {sum(n for _, n in calls)} calls untimed",
             flush=True,
         )
-    return errors
+        yield abs(ours / real - 1)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", choices=MODELS, default="held-out")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--real", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.real:
-        sys.exit(print(json.dumps(real(*json.loads(args.real)))))
+    if (variables := environment(stack.cores())) != os.environ:
+        os.execve(sys.executable, sys.orig_argv, variables)
+    warnings.simplefilter("ignore")
     print(f"{stack.processor()}, {stack.cores()} threads, {stack.software()}")
     with tempfile.TemporaryDirectory() as scratch:
         models = MODELS[args.set].items()
-        misses = [abs(e) for pair in models for e in compare(*pair, args.rounds, Path(scratch))]
-    print(f"Over {len(misses)} steps: mean miss {statistics.fmean(misses):.1%}, worst {max(misses):.1%}")
+        misses = [miss for pair in models for miss in compare(*pair, args.rounds, Path(scratch))]
+    print(f"{len(misses)} steps: mean miss {statistics.fmean(misses):.1%}, worst {max(misses):.1%}")

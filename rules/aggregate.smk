@@ -4,6 +4,8 @@ rule aggregate:
     output:
         measurements="results/measurements.csv",
         summary="results/summary.csv",
+        models="results/models.csv",
+        operators="results/model_operators.csv",
         shown=directory("results/state/shown"),
     log:
         "logs/aggregate.log",

@@ -36,6 +36,7 @@ rule traces:
         "results/state/traces.json",
     log:
         "logs/traces.log",
+    priority: 1  # it takes longest
     localrule: True
     conda:
         "../envs/workflow.yaml"

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..plan.suites import STUDY_SUITES, SUITES
 from ..worker.records.outcomes import brief
+from .models import facts, model_tables, step_name
 from .names import METRIC_LABELS, curve_name
 from .ratios import finished, number
 from .results import Results
@@ -16,6 +17,7 @@ REASON_WIDTH = 100  # measurements.csv has the whole text
 def headlines(results: Results) -> str:
     """The best of each suite, and what was skipped."""
     lines = []
+    steps, operators = model_tables(results)
     for source in results.own() or results.sources:
         cases = results.of(source)
         lines.append(
@@ -35,6 +37,7 @@ def headlines(results: Results) -> str:
                 lines.append(f"  {SUITES[suite].title:14}best {', '.join(parts)}")
         for case in results.of(source, "external").dropna(subset="value").itertuples():
             lines.append(f"  {case.case:13} {case.value:g} {case.unit}, as the program printed it")
+        lines += _models(steps[steps["source"] == str(source)], operators)
         lines += _skipped(cases[cases["status"] != "ok"])
         if source.note:
             lines.append(
@@ -43,6 +46,13 @@ def headlines(results: Results) -> str:
     if results.set_aside:
         lines += ["", *results.set_aside]
     return "\n".join(lines) + "\n" if lines else "Nothing has been measured.\n"
+
+
+def _models(steps: pd.DataFrame, operators: pd.DataFrame) -> list[str]:
+    lines = ["  Models, as the sum of their operators' times:"] if len(steps) else []
+    for row in steps.itertuples():
+        lines.append(f"    {step_name(row)}: {'; '.join(facts(row, operators))}")
+    return lines
 
 
 def _skipped(cases: pd.DataFrame) -> list[str]:

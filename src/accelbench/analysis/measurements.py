@@ -19,13 +19,14 @@ from .rows import DERIVED, NUMBERS, OF_SHAPE, OTHERS, SERIES, TEXTS, Headers, Re
 
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
 ROWS_AT_ONCE = 50_000
+STEP_NAMES = ("model", "step", "batch", "sequence", "precision")
 COLUMNS = [
     *SERIES[:4],
     *("suite", "case", "implementation", "precision", "variant", "route", "checked", "status"),
     *("flops", "bytes", "time_s", "time_low_s", "time_high_s", "tflops", "error", "measured_at"),
     *("reason", "predicted", "gbs", "samples", "flags", "cache", "clock_mhz", "prepare_s"),
     *("joules", "watts", "idle_watts", "value", "unit", "higher_is_better", "device", "threads"),
-    *("busy", "burst_s", "sustained_s", "machine", "label", "set_aside", "op", "shape"),
+    *("busy", "burst_s", "sustained_s", "machine", "label", "set_aside", "op", "shape", "host_s"),
 ]
 
 
@@ -57,18 +58,24 @@ def load(archived: bool = True) -> tuple[pd.DataFrame, Headers]:
     table["tflops"] = (table["flops"].astype(float) / table["time_s"] / 1e12).replace(0, np.nan)
     table["gbs"] = table["bytes"].astype(float) / table["time_s"] / 1e9
     _split_by_clock(table)
-    _mark_outdated(table, reader.versions)
     for series, header in reader.headers.items():
         header["units"] = len(reader.units[series] - {""})
+        steps = (step for _, step in sorted(reader.steps[series], key=lambda pair: pair[0]))
+        # The latest version of each model.
+        header["steps"] = list({tuple(map(s.get, STEP_NAMES)): s for s in steps}.values())
+    _mark_outdated(table, reader.versions, reader.headers)
     return table.drop(columns="visits"), reader.headers
 
 
-def _mark_outdated(table: pd.DataFrame, versions: dict[Any, Versions]) -> None:
+def _mark_outdated(table: pd.DataFrame, versions: dict[Any, Versions], headers: Headers) -> None:
     table["set_aside"] = pd.Series("", table.index, dtype=object)
     for series, cases in table.groupby(SERIES):
         inputs = versions[owner(series)]
         names = cases["part"].map(inputs.outdated()).dropna()
         table.loc[names.index, "set_aside"] = [f"an earlier version of {name}" for name in names]
+        calls = {name for step in headers[series]["steps"] for name in step["calls"]}
+        stale = cases.index[cases["op"].eq("calls.Call") & ~cases["part"].isin(calls)]
+        table.loc[stale, "set_aside"] = "no current version of a model makes these calls"
         for case in cases[cases["suite"].eq("external") & cases["status"].ne("ok")].itertuples():
             if inputs.dropped(case.platform, case.part):
                 table.loc[case.Index, "set_aside"] = f"{case.case} failed, and has left the config"

@@ -1,6 +1,7 @@
 """The parts that a suite's cases fall into, such as networks or sparse formats."""
 
 import re
+from collections import Counter
 
 import pandas as pd
 
@@ -23,12 +24,19 @@ def _by_number(title: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), title.lower())
 
 
+def network_layers(results: Results, source: Source) -> dict[str, dict[str, int]]:
+    """How often each network has each layer: the built-in ones, and the user's latest."""
+    found = {TITLES[name]: dict(Counter(map(part, build()))) for name, build in NETWORKS.items()}
+    for model in results.header(source, "conv").get("inputs", {}).values():
+        if model["name"] not in NETWORKS and "counts" in model:
+            name = model["name"] + "'" * (model["name"] in found)
+            found[name] = dict(zip(model["parts"], model["counts"]))
+    return found
+
+
 def _networks(results: Results, source: Source, cases: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """A layer stands in each network that has it."""
-    networks = {TITLES[name]: set(map(part, build())) for name, build in NETWORKS.items()}
-    for model in results.header(source, "conv").get("inputs", {}).values():
-        if model["name"] not in NETWORKS:
-            networks.setdefault(model["name"], set()).update(model["parts"])
+    networks = {name: set(layers) for name, layers in network_layers(results, source).items()}
     tried = set(cases["part"])
     networks = {
         name: layers

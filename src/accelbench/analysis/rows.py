@@ -13,13 +13,13 @@ from ..host.errors import Fatal
 from ..plan.suites import SUITES
 from ..worker import ops
 from ..worker.records.privacy import part
-from ..worker.records.types import Header, Record
+from ..worker.records.types import Header, Record, Step
 from . import journals
 from .inputs import Versions
 
 SERIES = ["platform", "origin", "series", "run", "machine", "label"]
 CURVE = ["suite", "implementation", "precision", "variant"]
-TIMES = ["time_s", "time_low_s", "time_high_s", "prepare_s", "sustained_s"]
+TIMES = ["time_s", "time_low_s", "time_high_s", "prepare_s", "sustained_s", "host_s"]
 NUMBERS = [*TIMES, "error", "joules", "watts", "idle_watts", "busy", "value"]
 TEXTS = ["case", *CURVE, "route", "status", "reason", "measured_at", "cache", "unit", "op"]
 OTHERS = [*NUMBERS, "flops", "bytes", "checked", "predicted", "higher_is_better"]
@@ -41,6 +41,7 @@ class Reader:
         self.timings: dict[tuple[Series, str], list[Record]] = defaultdict(list)
         self.places: dict[tuple[str, ...], tuple[Any, ...]] = {}
         self.shared: dict[Any, Any] = {}  # one copy of each text
+        self.steps: dict[Series, list[tuple[str, Step]]] = defaultdict(list)  # and when
         self.spelt: dict[str, str] = {}
 
     def read(self, origin: str, path: Path, machine: Callable[[Header], str]) -> None:
@@ -64,6 +65,7 @@ class Reader:
                     "started_at", ""
                 ):
                     self.headers[series] = header
+                self.steps[series] += [(header["started_at"], s) for s in header.get("steps", ())]
                 self.units[series].add(header.get("unit", ""))
             versions.note(header, record)
             if record is None:

@@ -25,7 +25,9 @@ def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     """For every series and run in the journal, not only those shown."""
     rows = []
     needed = [*SERIES, *CURVE, *TIMES, "case", "device", "tflops", "gbs"]
-    for key, cases in finished(table[needed][~table["outdated"]]).groupby(SERIES + CURVE):
+    # A mean over a model's calls says nothing; models.csv adds them up.
+    kept = ~table["outdated"] & table["suite"].ne("models")
+    for key, cases in finished(table[needed][kept]).groupby(SERIES + CURVE):
         row = dict(zip(SERIES + CURVE, key))
         row.update(
             device=cases["device"].iloc[0],

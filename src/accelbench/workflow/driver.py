@@ -18,7 +18,7 @@ from ..host.terminal import complain, console
 from ..host.tex import TEX_HELP, tex_engine
 from .project import Ended, PlatformsFailed, Project
 
-TABLES = ["summary.csv", "measurements.csv"]
+TABLES = ["models.csv", "summary.csv", "measurements.csv"]
 PAPER = ["paper.pdf", "paper-source.zip"]
 # What each target brings up to date in results/.
 TARGETS = {

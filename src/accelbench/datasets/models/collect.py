@@ -93,5 +93,4 @@ def _step(name: str, request: Any, trace: Any, shapes: dict[str, Shape]) -> Step
         weights_bytes=trace.weights_bytes,
         cache_bytes=trace.cache_bytes,
         calls={part(call): count for call, count in calls},
-        views=trace.recorder.views,
     )

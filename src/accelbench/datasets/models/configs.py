@@ -79,13 +79,9 @@ def build(values: dict[str, Any]) -> Any:
         raise Fatal(f"transformers {transformers.__version__} has no {vetted['architectures'][0]}.")
     config = configuration_auto.CONFIG_MAPPING[kind].from_dict(vetted)
     usual: Any = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(kind)
-    if not (named or usual) or hasattr(config, "is_decoder") and not config.is_decoder:  # such as BERT
+    if not (named or (usual and getattr(config, "is_decoder", True))):  # such as BERT
         usual = modeling_auto.MODEL_MAPPING_NAMES[kind]
-    architecture: Any = (
-        named[0]
-        if named
-        else getattr(transformers, usual)
-    )
+    architecture: Any = named[0] if named else getattr(transformers, usual)
     if not (
         isinstance(architecture, type) and issubclass(architecture, transformers.PreTrainedModel)
     ):

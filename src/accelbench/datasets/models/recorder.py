@@ -1,22 +1,24 @@
 """Records the calls that a model makes, as data that the worker can replay."""
 
 import contextlib
+import functools
 import json
 import math
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
 import torch
+from torch._subclasses.fake_tensor import is_fake
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import flop_registry
 
 from ...host.errors import Fatal
 from ...worker.ops.attention import pairs
-from ...worker.ops.calls import tensors
+from ...worker.ops.calls import VIEW, tensors
 from ...worker.records.types import Shape
 
 aten = torch.ops.aten
@@ -57,8 +59,26 @@ def describe(value: Any) -> Any:
 
 
 def _tensors(value: Any) -> list[torch.Tensor]:
-    found = (leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor))
-    return [tensor for tensor in found if tensor.layout == torch.strided]
+    if isinstance(value, torch.Tensor):
+        return [value] if value.layout == torch.strided else []
+    parts = value.values() if isinstance(value, dict) else value
+    return (
+        [x for part in parts for x in _tensors(part)]
+        if isinstance(value, dict | list | tuple)
+        else []
+    )
+
+
+@functools.cache
+def _is_composite(func: Any) -> bool:
+    return func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd)
+
+
+@functools.cache
+def _is_pure(func: Any) -> bool:
+    return not (
+        func.is_view or func._schema.is_mutable or FREE.fullmatch(func.overloadpacket.__name__)
+    )
 
 
 def _bytes(tensor: torch.Tensor) -> int:
@@ -79,15 +99,20 @@ class Recorder(TorchDispatchMode):
         self.last_use: dict[int, int] = {}  # the traffic then, by storage
         self.cold: Counter[tuple[str, int]] = Counter()  # by call and tensor
         self.cold_bytes = 0
+        self.young: deque[tuple[int, str, StorageWeakRef]] = deque()  # results, and when they came
+        self.kept: Counter[str] = Counter()  # calls whose result outlived the caches' contents
+        self.layouts: dict[str, Any] = {}  # of each distinct call's results
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if self.paused or func.namespace in ("prim", "profiler"):
+        if func.namespace in ("prim", "profiler"):
             return func(*args, **kwargs)
-        if func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+        if _is_composite(func):
             with self:  # under inference_mode, `linear` and the like arrive whole
                 return func.decompose(*args, **kwargs)
-        out = func(*args, **kwargs)
+        out = self._run(func, args, kwargs)
+        if self.paused:
+            return out
         name = func.overloadpacket.__name__
         relabels = func.is_view or torch.Tag.inplace_view in func.tags
         if relabels or FREE.fullmatch(name) or not (_tensors(out) or name.endswith("_")):
@@ -105,6 +130,23 @@ class Recorder(TorchDispatchMode):
                 func.__name__ if func.namespace == "aten" else f"{func.namespace}::{func.__name__}"
             )
             self._add({"name": full}, args, kwargs, out, _flops(func, args, kwargs, out))
+        return out
+
+    def _run(self, func: Any, args: Any, kwargs: Any) -> Any:
+        """The meta device is slow to work out a result's shape, and layers repeat their calls."""
+        if func is aten._grouped_mm.default and (args[0].is_meta or is_fake(args[0])):
+            a, b, ends = args[:3]  # torch's own rule for its shape takes only BF16
+            return a.new_empty(*[len(ends)] * (a.dim() == b.dim()), a.shape[-2], b.shape[-1])
+        operands = _tensors([args, kwargs])
+        if not (_is_pure(func) and operands and all(x.is_meta for x in operands)):
+            return func(*args, **kwargs)
+        key = repr((func, describe(args), {name: describe(x) for name, x in kwargs.items()}))
+        if key in self.layouts:
+            sizes, strides, dtype = self.layouts[key]
+            return torch.empty_strided(sizes, strides, dtype=dtype, device="meta")
+        out = func(*args, **kwargs)
+        if isinstance(out, torch.Tensor) and out.is_meta:
+            self.layouts[key] = out.shape, out.stride(), out.dtype
         return out
 
     def whole(self, name: str, args: Any, options: Any, out: Any, upstream: Any = None) -> None:
@@ -146,6 +188,11 @@ class Recorder(TorchDispatchMode):
         self.traffic += sum(sizes) + written
         self._touch([*operands, *results])
         self.order.append(text)
+        while self.young and self.traffic - self.young[0][0] >= COLD_AFTER:
+            _, earlier, storage = self.young.popleft()
+            self.kept[earlier] += not storage.expired()
+        if written >= SMALLEST_COLD and not name.endswith("_"):
+            self.young.append((self.traffic, text, StorageWeakRef(results[0].untyped_storage())))
         if len(self.order) > MAX_CALLS:
             raise Fatal(f"one step makes more than the limit of {MAX_CALLS:,} calls.")
 
@@ -157,8 +204,10 @@ class Recorder(TorchDispatchMode):
             for index, tensor in enumerate(tensors([call["args"], call["options"]])):
                 if 2 * self.cold[text, index] > count:
                     tensor["cold"], call["span"] = True, span
+            if 2 * self.kept[text] > count:
+                call["kept"] = True
             found.append((call, count))
-        return found
+        return [*found, (VIEW, self.views)] if self.views else found
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
@@ -170,6 +219,8 @@ class Recorder(TorchDispatchMode):
             options = ATTENTION | dict(zip(ATTENTION, args)) | kwargs
 
             def compute(*operands: Any) -> Any:  # without dropout, for a fused kernel's layout
+                if query.is_meta:
+                    return _by_token(query, value.shape[-1])
                 return attend(*operands, **options | {"dropout_p": 0.0}, enable_gqa=grouped)
 
             return _Whole.apply(self, "attention", compute, options, query, key, value)
@@ -198,6 +249,14 @@ class Recorder(TorchDispatchMode):
 ATTENTION = {"attn_mask": None, "dropout_p": 0.0, "is_causal": False, "scale": None}
 
 
+def _by_token(like: torch.Tensor, size: int) -> torch.Tensor:
+    """Laid out as the fused kernels' results are, with a token's heads together."""
+    if like.dim() != 4:
+        return like.new_empty(*like.shape[:-1], size)
+    batch, heads, tokens, _ = like.shape
+    return like.new_empty(batch, tokens, heads, size).transpose(1, 2)
+
+
 class _Whole(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -210,22 +269,20 @@ class _Whole(torch.autograd.Function):
     ) -> Any:
         context.call = recorder, name, options
         context.save_for_backward(*operands)
-        recorder.paused = True
+        paused, recorder.paused = recorder.paused, True
         try:
             out = compute(*operands)
         finally:
-            recorder.paused = False
-        recorder.whole(name, operands, options, out)
+            recorder.paused = paused
+        if not paused:
+            recorder.whole(name, operands, options, out)
         return out
 
     @staticmethod
     def backward(context: Any, upstream: torch.Tensor) -> Any:  # type: ignore[override]
         (recorder, name, options), operands = context.call, context.saved_tensors
-        gradients = [torch.empty_like(operand) for operand in operands]
-        if (
-            name == "attention" and upstream.dim() == 4
-        ):  # fused kernels keep a token's heads together
-            gradients = [x.new_empty(x.transpose(1, 2).shape).transpose(1, 2) for x in operands]
+        fused = name == "attention"
+        gradients = [_by_token(x, x.shape[-1]) if fused else torch.empty_like(x) for x in operands]
         recorder.whole(name, operands, options, gradients, upstream)
         return None, None, None, None, *gradients
 

@@ -114,10 +114,11 @@ def _language(model: Any, request: Request) -> Ready:
             "tokens",
         )
     filled = _finished(model, step, lambda: model(**inputs))()
-    cache = filled.get("past_key_values", filled.get("cache_params"))
+    name = next(key for key in ("past_key_values", "cache", "cache_params") if key in filled)
+    cache = filled[name]
     inputs |= {
         target: tokens(1),
-        "past_key_values" if "past_key_values" in filled else "cache_params": cache,
+        name: cache,
     }
     if model.config.is_encoder_decoder:
         inputs |= {"input_ids": None, "encoder_outputs": (filled.encoder_last_hidden_state,)}

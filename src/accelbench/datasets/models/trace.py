@@ -21,8 +21,10 @@ from .steps import IMAGENET, NotApplicable, Ready, Request, elements, prepare
 # A model whose flow depends on values has to run for real, if it is small enough.
 REAL_SHARE = 0.1  # of the host's memory, for its weights
 REAL_ELEMENTS = 2**24  # of its input
-# Where the weights are made, and whether the step is real.
-ATTEMPTS = (("meta", False), ("cpu", False), ("cpu", True))
+# Where the weights are made, and what the step runs on. Fake tensors are slower than the meta
+# device, but follow autocast and keep a layout, either of which a user's own code may rely on.
+FOR_CONFIGS = (("meta", "meta"), ("meta", "fake"), ("cpu", "real"))
+FOR_FUNCTIONS = (("meta", "fake"), ("cpu", "fake"), ("cpu", "real"))
 
 
 class Trace(NamedTuple):
@@ -106,34 +108,35 @@ class Model:
                     module.to(getattr(torch, request.type))
         return model, example
 
-    def _run(self, model: Any, example: Any, request: Request, real: bool) -> Trace:
+    def _run(self, model: Any, example: Any, request: Request, on: str) -> Trace:
         if "batch" in inspect.signature(self.build).parameters and example is not None:
             request = request._replace(batch=0)
         recorder = Recorder()
-        with contextlib.nullcontext() if real else FakeTensorMode(allow_non_fake_inputs=True):
-            _fake_weights(model)
-            ready = prepare(model, example, request, real)
-            cache = _size(ready.cache())
-            with recorder.recording():
-                ready.run()
+        place: Any = FakeTensorMode(allow_non_fake_inputs=True) if on == "fake" else None
+        with place or torch.device("meta" if on == "meta" else "cpu"), recorder.recording():
+            recorder.paused = True
+            if on == "fake":
+                _fake_weights(model)
+            ready = prepare(model, example, request, on == "real")
+            cache, recorder.paused = _size(ready.cache()), False
+            ready.run()
         return Trace(recorder, ready, _size(model.parameters()), cache)
 
     def trace(self, request: Request) -> Trace:
         logging.getLogger("torch._subclasses.fake_tensor").disabled = True  # it logs what it raises
         with self._named(), warnings.catch_warnings(action="ignore"):
             weights, example, cause = 0, None, ""
-            for device, real in ATTEMPTS:
+            for device, on in FOR_FUNCTIONS if self.own else FOR_CONFIGS:
+                real = on == "real"
                 too_large = weights > REAL_SHARE * stack.memory()
                 if device == "cpu" and (too_large or (real and elements(example) > REAL_ELEMENTS)):
                     raise Fatal(
                         f"{cause} It is too large to try on real tensors.{self._hint(example)}"
                     )
-                if device == "cpu" and not (real or self.own):
-                    continue
                 try:
                     model, example = self.built(request, device)
                     weights = _size(model.parameters())
-                    return self._run(model, example, request, real)
+                    return self._run(model, example, request, on)
                 except (Fatal, NotApplicable):
                     raise
                 except Exception as error:

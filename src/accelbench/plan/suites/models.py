@@ -9,6 +9,7 @@ from ...datasets.models import configs
 from ...datasets.models.collect import point
 from ...worker.ops.calls import tensors
 from ...worker.records.types import Shape, Step
+from . import gemm, transfer
 from .attention import Steps
 from .base import WIDE, Context, Point, Section, Suite
 
@@ -53,12 +54,20 @@ def _label(name: str, shape: Shape) -> str:
     return " ".join([shape["name"].split(".")[0], *backward, *sizes[:3], f"call={name}"])
 
 
+def _roof(context: Context) -> list[Point]:
+    """A large product and a large copy, for the share of the roofline."""
+    size = 1 if context.backend == "cpu" else 4
+    both = gemm.point(*[1024 * size] * 3), transfer.point("copy", 2**28 * size)
+    return [point._replace(label=f"roof: {point.label}") for point in both]
+
+
 def points(context: Context, **axes: Any) -> list[Point]:
     found = []
     for step in context.traces["steps"].get(point(**axes), []) if context.traces else ():
         assert context.traces is not None
         shapes, precisions = context.traces["calls"], (step["precision"],)
         heaviest = _heaviest(step, shapes)
+        found += [roof._replace(precisions=precisions) for roof in _roof(context)]
         for name in step["calls"]:
             call = Point("calls.Call", shapes[name], _label(name, shapes[name]))
             found.append(call._replace(precisions=precisions, sensed=name in heaviest))

@@ -10,6 +10,8 @@ CAPTIONS = {
     "the quickest GEMM, and the bandwidth of the largest copy or element-wise case. A point above "
     "its slope found its data in a cache. A convolution can beat the flat part with an algorithm "
     "that saves arithmetic.",
+    "models_split": "Where each model's time goes, by kind of operator. "
+    "A step is named with its batch and sequence. The sum of its operators' times is on the right.",
     "study_cells": "Every mean that the study published, beside the same ratio from other "
     "people's timings (independent) and from this report's own (measured), where there is one.",
     "stock_against_tuned": "How many times quicker the tuned route is than the plain call. Each "

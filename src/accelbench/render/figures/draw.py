@@ -18,6 +18,7 @@ from .captions import CAPTIONS
 from .cells import cells_figure
 from .curves import curves_figure
 from .looks import settings
+from .models import models_figure
 from .overviews import roofline, stock_against_tuned
 
 Drawing = Callable[[], tuple[Figure, str] | None]
@@ -43,6 +44,7 @@ def drawings(evidence: Evidence, verdicts: list[Verdict]) -> dict[str, Drawing]:
             for suite in SUITES.values()
             for plot in suite.plots
         },
+        "models_split": partial(models_figure, results),
         "roofline": partial(roofline, results),
         "stock_against_tuned": partial(stock_against_tuned, results),
         "study_cells": partial(cells_figure, evidence, verdicts),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
+from ...analysis.models import model_tables, split, step_name
 from ...analysis.names import METRIC_LABELS, counted, implementation_name, stack_text, status_name
 from ...analysis.results import Results
 from ...plan.suites import SUITES
@@ -96,6 +97,12 @@ def _platforms(results: Results) -> list[dict[str, Any]]:
     return rows
 
 
+def _splits(results: Results) -> dict[str, dict[str, float]]:
+    steps, operators = model_tables(results)
+    rows = steps.dropna(subset="time_s").itertuples()
+    return {f"{row.source}: {step_name(row)}": split(row, operators).to_dict() for row in rows}
+
+
 def write(
     evidence: Evidence, verdicts: list[Verdict], tables: dict[str, Table], output: Path
 ) -> None:
@@ -114,6 +121,7 @@ def write(
         beyond=beyond,
         tables=tables,
         platforms=_platforms(results),
+        splits=_splits(results),
         filters=FILTERS,
         data=_data(results),
         plotly=get_plotlyjs(),

@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from ...analysis.models import model_tables, split
+from ...analysis.names import counted
 from ...analysis.ratios import finished, geomean, number, speedups
 from ...analysis.results import REFERENCES, Results, Source
 from ...analysis.summary import tuning_pairs
 from ...plan.suites import STUDY_SUITES
 from .curves import in_focus
-from .words import duration, either, sentences, size, work
+from .words import duration, either, percent, sentences, size, work
 
+STEPS_TOLD = 3
 KINDS = {
     "copy": "a copy within memory",
     "h2d_pinned": "a pinned copy from the host",
@@ -87,3 +90,34 @@ def unmetered(results: Results) -> str:
         if blank
         else ""
     )
+
+
+def models(results: Results) -> str:
+    """For the first few steps: the quickest platform that timed every call."""
+    steps, operators = model_tables(results)
+    whole = steps[~steps["lower_bound"].astype(bool)]
+    parts, key = [], ["model", "step", "batch", "sequence"]
+    for _, rivals in list(whole.groupby(key, dropna=False, sort=False))[:STEPS_TOLD]:
+        best = next(rivals.sort_values("time_s").itertuples())
+        source = next(source for source in results.sources if str(source) == best.source)
+        shares = split(best, operators)
+        quickest = f", the quickest of {rivals['source'].nunique()} platforms" * (
+            rivals["source"].nunique() > 1
+        )
+        parts.append(
+            f"for the {best.step} step of {best.model} at a batch of {best.batch:,}, the operators "
+            f"add up to {duration(best.time_s)} in {best.precision.upper()} on "
+            f"{source.phrase}{quickest}. "
+            f"That allows {number(best.per_second)} {best.unit} a second, and "
+            f"{percent(shares.max())} of it goes to {shares.idxmax()}."
+        )
+        if best.host_s > best.time_s:
+            parts.append(
+                f"the host needs at least {duration(best.host_s)} to issue the calls, so it would "
+                "set the pace."
+            )
+    if lacking := len(steps) - len(whole):
+        parts.append(
+            f"in {counted(lacking, 'step')} some calls have no time, so the sum is a lower bound."
+        )
+    return sentences(*parts)

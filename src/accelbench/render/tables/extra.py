@@ -10,13 +10,11 @@ import pandas as pd
 
 from ...analysis.limits import limits
 from ...analysis.names import status_name
-from ...analysis.ratios import finished, geomean, number, ratio
+from ...analysis.ratios import geomean, number, ratio
 from ...analysis.results import Results
-from ...datasets.models.networks import NETWORKS, TITLES
 from ...plan.suites import SUITES
 from ...study import published
 from ...worker.records.outcomes import STATUSES
-from ...worker.records.privacy import part
 from ..style import PRECISION_ORDER
 from .table import Key, Table, across
 
@@ -107,29 +105,6 @@ def sustained(results: Results) -> Table:
         groups=[("", 2), ("Burst", 2), ("Sustained", 2), ("", 1)],
         note="A visit is a burst if the device ran within 5% of its highest clock, and sustained "
         "if the load had brought the clock down. A size with visits of both kinds counts in both.",
-    )
-
-
-def networks(results: Results) -> Table:
-    """At one batch size: the largest of those at which most platforms ran a whole network."""
-    sums: dict[int, Any] = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
-    layers = {TITLES[name]: list(map(part, build())) for name, build in NETWORKS.items()}
-    for source, precision in product(results.measured("conv"), PRECISION_ORDER):
-        curve = finished(results.curve(source, "conv", "dense", precision))
-        times = dict(zip(zip(curve["part"], curve["x"]), curve["time_s"]))
-        for batch, (name, parts) in product(set(curve["x"]), layers.items()):
-            if (total := sum(times.get((layer, batch), np.nan) for layer in parts)) > 0:
-                sums[int(batch)][str(source)][precision.upper()][name,] = number(
-                    1e3 * total / batch
-                )
-    batch = max(sums, key=lambda size: (len(sums[size]), size), default=1)
-    return across(
-        "networks",
-        f"Milliseconds an image for all of a network's convolutions at a batch of {batch:,}, as "
-        "the sum of its layers' times. A blank means that some layer has no time.",
-        ["Network"],
-        [(name,) for name in layers],
-        sums[batch],
     )
 
 

@@ -10,6 +10,7 @@ from ...study.evidence import Evidence
 from . import extra as extra_tables
 from . import study as study_tables
 from .means import Means
+from .models import models, networks
 from .table import Table
 
 
@@ -22,7 +23,8 @@ def write_all(evidence: Evidence, verdicts: list[Verdict], folder: Path) -> list
         study_tables.claims(verdicts),
         study_tables.independent(evidence),
         extra_tables.bounds(results),
-        extra_tables.networks(results),
+        networks(results),
+        models(results),
         extra_tables.outcomes(results),
         extra_tables.sustained(results),
         extra_tables.applications(results),

@@ -123,9 +123,7 @@ class Attention(Operator, name="attention.Attention"):
             "gradient of the values",
         ]
         sampled = [
-            Expected(
-                f"sampled {name}", rows, np.maximum(abs(rows).max(1)[:, None], usual), allowed
-            )
+            Expected(f"sampled {name}", rows, np.maximum(abs(rows).max(1)[:, None], usual), allowed)
             for name, rows in zip(names, self._sampled(arrays, inputs))
         ]
         whole = [

@@ -15,6 +15,14 @@ from .conv import Conv
 from .matmul import Matmul
 
 IN_PLACE_REPEATS = 8  # before the operand is restored, and long before it could overflow or vanish
+KEPT_BYTES = 2**27  # of earlier results, where a model keeps them too
+# It stands for all calls that only relabel or reserve memory, and so cost only the host's time.
+VIEW = {
+    "name": "transpose.int",
+    "args": [{"sizes": [16, 16], "strides": [16, 1], "type": "float32"}, 0, 1],
+    "options": {},
+    **dict.fromkeys(["flops", "read", "written"], 0),
+}
 
 
 def tensors(value: Any) -> Iterator[Shape]:
@@ -47,9 +55,7 @@ def as_layer(args: list[Any]) -> Shape:
 class Call(Operator, name="calls.Call"):
     @classmethod
     def shrink(cls, shape: Shape, data: Path) -> Shape:
-        square = {"sizes": [16, 16], "strides": [16, 1], "type": "float32"}
-        counts = {"flops": 0, "read": 2048, "written": 1024}
-        return {"name": "add.Tensor", "args": [square] * 2, "options": {}, **counts}
+        return VIEW
 
     def count(self) -> None:
         shape = self.shape
@@ -70,6 +76,9 @@ class Call(Operator, name="calls.Call"):
         # What is no plain view of the pool has memory of its own.
         self.held = sum(size for size, x in operands if x["type"] != self.precision.storage)
         self.held += 2 * shape["written"] * (self.in_place or "backward" in shape)
+        self.kept = min(512, KEPT_BYTES // shape["written"]) if "kept" in shape else 0
+        self.held += self.kept * shape["written"]
+        self.end_to_end = shape == VIEW
         self.family = str(shape)
         self.twin = self._twin()
 

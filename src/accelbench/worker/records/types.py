@@ -63,7 +63,6 @@ class Step(TypedDict):
     weights_bytes: int
     cache_bytes: int
     calls: dict[str, int]  # how often, by the digest of each one's shape
-    views: int  # calls that only relabel or reserve memory, and so cost only the host's time
 
 
 class Plan(TypedDict):

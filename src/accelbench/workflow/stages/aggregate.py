@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...analysis import measurements
 from ...analysis.headlines import headlines
+from ...analysis.models import model_tables
 from ...analysis.results import Results
 from ...analysis.selection import select
 from ...analysis.summary import summarize
@@ -16,12 +17,21 @@ from .. import outputs
 from . import Step
 
 
-def aggregate(step: Step, cases_csv: Path, summary_csv: Path, shown: Path) -> None:
+def aggregate(
+    step: Step,
+    cases_csv: Path,
+    summary_csv: Path,
+    models_csv: Path,
+    operators_csv: Path,
+    shown: Path,
+) -> None:
     table, headers = measurements.load(step.config.archived)
     results = select(table, headers, step.config)
     measurements.write_csv(table[measurements.COLUMNS], cases_csv)
     measurements.write_csv(summarize(table, results), summary_csv)
-    outputs.claim([cases_csv, summary_csv])
+    for found, path in zip(model_tables(results), (models_csv, operators_csv)):
+        measurements.write_csv(found, path)
+    outputs.claim([cases_csv, summary_csv, models_csv, operators_csv])
     results.save(shown)
     (shown / "headlines.txt").write_text(headlines(results))
 

@@ -64,6 +64,26 @@ def _integers(op: Call, tensor: Shape) -> np.ndarray:
     return np.resize(np.random.default_rng(count).permutation(_limit(op, tensor)), count)
 
 
+def _type(op: Call, index: int, arrays: Tensors) -> str:
+    """As traced, but for a few that differ by device."""
+    types = [tensor["type"] for tensor in op.tensors]
+    if op.name == "histc" and arrays.place == "cpu":
+        return "float32"
+    places = {
+        "native_layer_norm_backward": (2, 3),
+        "native_batch_norm_backward": (len(types) - 2, len(types) - 1),
+    }
+    if index not in places.get(op.name, ()):
+        return types[index]
+    # The statistics that a forward pass saves.
+    weight = op.args[5 if "layer" in op.name else 2]
+    x = arrays.put(np.eye(2), types[1])
+    scale = weight and arrays.put(np.ones(2), weight["type"])
+    if "layer" in op.name:
+        return arrays.type_of(torch.native_layer_norm(x, [2], scale, None, 1e-5)[1])
+    return arrays.type_of(torch.native_batch_norm(x, scale, None, None, None, True, 0.1, 1e-5)[1])
+
+
 def lay_out(op: Call, arrays: Tensors) -> list[list[torch.Tensor]]:
     """Copies of the call's tensors, all with the same values.
 
@@ -90,7 +110,7 @@ def lay_out(op: Call, arrays: Tensors) -> list[list[torch.Tensor]]:
             flat = torch.zeros_like(flat)
         if any(tensor is other for other in positive):
             flat = flat.abs() + 1
-        flat = arrays.cast(flat, tensor["type"])
+        flat = arrays.cast(flat, _type(op, index, arrays))
         if flat is view and _may_write(op, index, tensor):
             flat = flat.clone()
         shape = tensor["sizes"], tensor["strides"]

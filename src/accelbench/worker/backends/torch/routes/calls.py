@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+from collections import deque
+from functools import partial
 from typing import Any, Callable, Sequence
 
 import torch
@@ -65,7 +67,20 @@ class Replay(TorchRoutes, op=calls.Call):
 
     def stock(self) -> Route:
         build = self._backward if "backward" in self.op.shape else self._forward
-        return Route(self.op.shape["name"], build)
+        keeps = self.op.kept and self.place == "cpu"
+        return Route(self.op.shape["name"], partial(self._keeping, build) if keeps else build)
+
+    def _keeping(self, build: Callable[[], Call]) -> Call:
+        """A result then goes to memory that has left the caches, not to the last one's place."""
+        call, count = build(), self.op.kept
+        room = (torch.zeros(self.op.shape["written"], dtype=torch.uint8) for _ in range(count + 1))
+        earlier = deque(room, count)
+
+        def keeping() -> Any:
+            earlier.append(call())
+            return earlier[-1]
+
+        return keeping
 
     def _forward(self) -> Call:
         function, turns = self.function, itertools.cycle(map(self._arguments, self.copies))
@@ -80,9 +95,10 @@ class Replay(TorchRoutes, op=calls.Call):
 
     def _backward(self) -> Call:
         """Of a function that picks its own kernels, through a forward pass that is kept."""
-        *operands, upstream = self.inputs
+        # As `data`, or autograd would take the pool's growth for a change of these operands.
+        *operands, upstream = (operand.data for operand in self.inputs)
         count = 3 if self.op.name == "attention" else 1
-        leaves = [operand.detach().requires_grad_() for operand in operands[:count]]
+        leaves = [operand.requires_grad_() for operand in operands[:count]]
         args, options = self._arguments([*leaves, *operands[count:], upstream])
         del options["upstream"]
         with torch.enable_grad():
