@@ -21,9 +21,11 @@ from accelbench.worker import ops, stack
 Record = dict[str, Any]
 
 
-def arguments(description: str | None, cases: int, precisions: list[str]) -> argparse.Namespace:
+def arguments(
+    description: str | None, cases: int, precisions: list[str], platform: str = "cpu"
+) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--platform", default="cpu")
+    parser.add_argument("--platform", default=platform)
     parser.add_argument("--precisions", nargs="+", default=precisions)
     parser.add_argument("--cases", type=int, default=cases, help="over all five suites")
     parser.add_argument("--rounds", type=int, default=4)
@@ -47,7 +49,7 @@ class Bench:
         """On a CPU most of the grid takes seconds a call, which no timer can shorten."""
         op, scale = ops.create(case), self.args.largest
         flops = 4e9 if case["suite"] == "spmm" else 6e10
-        if case["precision"] == "fp16" and self.plan["backend"] == "cpu":
+        if case["precision"] == "fp16" and self.plan["backend"].startswith("cpu"):
             flops = 2e9  # emulated
         return op.flops <= flops * scale and op.memory <= 1e9 * scale
 

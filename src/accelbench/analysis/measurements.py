@@ -26,7 +26,18 @@ COLUMNS = [
     *("flops", "bytes", "time_s", "time_low_s", "time_high_s", "tflops", "error", "measured_at"),
     *("reason", "predicted", "gbs", "samples", "flags", "cache", "clock_mhz", "prepare_s"),
     *("joules", "watts", "idle_watts", "value", "unit", "higher_is_better", "device", "threads"),
-    *("busy", "burst_s", "sustained_s", "machine", "label", "set_aside", "op", "shape", "host_s"),
+    *(
+        "busy",
+        "burst_s",
+        "sustained_s",
+        "machine",
+        "label",
+        "set_aside",
+        "op",
+        "shape",
+        "host_s",
+        "framework",
+    ),
 ]
 
 

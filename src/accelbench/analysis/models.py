@@ -17,7 +17,7 @@ COLUMNS = [
     *(*STEP, "time_s", "flops", "calls", "untimed_calls", "lower_bound", "untimed"),
     *("unchecked_calls", "time_low_s", "time_high_s", "host_s", "per_second", "unit"),
     *("roofline_share", "roofline", "weights_bytes", "cache_bytes", "fits"),
-    *("cost_per_million", "joules_per_million", "source"),
+    *("cost_per_million", "joules_per_million", "source", "framework"),
 ]
 OPERATOR_COLUMNS = [
     *STEP,
@@ -144,6 +144,7 @@ def model_tables(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
                 "origin": source.origin,
                 "source": str(source),
             }
+            names["framework"] = cases["framework"].iloc[0]
             views = calls["operator"] == VIEWS
             # A CPU does the host's work too. Another device runs ahead of it, or waits for it.
             launches = (calls["host_s"] * calls["count"]).sum()

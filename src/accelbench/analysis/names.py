@@ -12,6 +12,8 @@ def listed(items: list[str]) -> str:
 def stack_text(software: dict[str, str]) -> str:
     names = {
         "torch": "PyTorch",
+        "jax": "JAX",
+        "libtpu": "libtpu",
         "cuda": "CUDA",
         "rocm": "ROCm",
         "poptorch": "PopTorch",
@@ -20,6 +22,11 @@ def stack_text(software: dict[str, str]) -> str:
     return ", ".join(
         f"{title} {software[name]}" for name, title in names.items() if name in software
     )
+
+
+def framework(header: Header) -> str:
+    """Nothing for imported timings."""
+    return next((name for name in ("jax", "torch") if name in header["software"]), "")
 
 
 def implementation_name(implementation: str) -> str:

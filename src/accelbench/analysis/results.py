@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..config.catalogue import STUDY, Platform
+from ..config.catalogue import STUDY, Platform, refined
 from ..config.schema import Config
 from ..host.paths import ORIGINS, read_json, write_json
 from ..plan.suites import SUITES
@@ -25,6 +25,7 @@ class Source(NamedTuple):
     title: str
     entry: Platform | None = None  # none for an imported device that the catalogue lacks
     label: str = ""  # given at import; sources of one label share a method
+    device: str = ""
 
     @property
     def note(self) -> str:
@@ -173,7 +174,10 @@ class Results:
         )
         return cls(
             cases,
-            [Source(*row)._replace(entry=config.catalogue.get(row[0])) for row in sources],
+            [
+                Source(*row)._replace(entry=refined(row[0], row[-1], config.catalogue))
+                for row in sources
+            ],
             {tuple(key): header for key, header in headers},
             baseline,
             set_aside,

@@ -16,6 +16,7 @@ from ..worker.records.privacy import part
 from ..worker.records.types import Header, Record, Step
 from . import journals
 from .inputs import Versions
+from .names import framework
 
 SERIES = ["platform", "origin", "series", "run", "machine", "label"]
 CURVE = ["suite", "implementation", "precision", "variant"]
@@ -24,7 +25,17 @@ NUMBERS = [*TIMES, "error", "joules", "watts", "idle_watts", "busy", "value"]
 TEXTS = ["case", *CURVE, "route", "status", "reason", "measured_at", "cache", "unit", "op"]
 OTHERS = [*NUMBERS, "flops", "bytes", "checked", "predicted", "higher_is_better"]
 OF_SHAPE = ["x", "line", "panel", "name", "n", "shape", "part"]
-DERIVED = ["samples", "flags", "clock_mhz", "visits", "too_big", "limit_s", "device", "threads"]
+DERIVED = [
+    "samples",
+    "flags",
+    "clock_mhz",
+    "visits",
+    "too_big",
+    "limit_s",
+    "device",
+    "threads",
+    "framework",
+]
 FULL = 0.75  # of a device's memory: beyond it, a library's workspace may not fit beside a case
 
 Series = tuple[str, ...]
@@ -102,6 +113,7 @@ class Reader:
             record.get("limits", [np.nan])[0] if record["status"] == "too_slow" else np.nan,
             header["device"],
             header["threads"],
+            framework(header),
         )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ..config.catalogue import STUDY
+from ..config.catalogue import STUDY, refined
 from ..config.schema import Config
 from ..host.errors import Fatal, unknown
 from ..host.paths import ORIGINS
@@ -77,16 +77,10 @@ def _asked_for(series: Series, show: list[str]) -> bool:
 
 def _titles(owners: list[Owner], config: Config) -> list[str]:
     """The platform's title, and as much more as it takes to tell its sources apart."""
-    catalogue = config.catalogue
-    plain = {
-        o.platform: catalogue[o.platform].title if o.platform in catalogue else o.platform
-        for o in owners
-    }
-    taken = Counter(plain.values())
-    parts = {
-        o: [plain[o.platform] if taken[plain[o.platform]] == 1 else o.platform, o.label]
-        for o in owners
-    }
+    entries = {o: refined(o.platform, o.device, config.catalogue) for o in owners}
+    plain = {o: entry.title if entry else o.platform for o, entry in entries.items()}
+    taken = Counter(title for title, _ in {(title, o.platform) for o, title in plain.items()})
+    parts = {o: [plain[o] if taken[plain[o]] == 1 else o.platform, o.label] for o in owners}
     for field in ("device", "machine", "threads", "run", "series"):
         alike = defaultdict(list)
         for owner, words in parts.items():
@@ -128,7 +122,12 @@ def _sourced(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
     )
     sources = {
         owner: Source(
-            owner.platform, owner.origin, title, config.catalogue.get(owner.platform), owner.label
+            owner.platform,
+            owner.origin,
+            title,
+            refined(owner.platform, owner.device, config.catalogue),
+            owner.label,
+            owner.device,
         )
         for owner, title in zip(shown, _titles(shown, config))
     }

@@ -1,7 +1,10 @@
 """summary.csv: each curve's geometric mean, relative to the baseline."""
 
+from itertools import islice
+
 import pandas as pd
 
+from .names import framework
 from .ratios import finished, geomean, ratio
 from .results import Results, Source, as_curve
 from .rows import CURVE, SERIES, TIMES
@@ -11,7 +14,7 @@ COLUMNS = [
     *CURVE,
     *("baseline", "relative", "shared_cases", "relative_low", "relative_high", "relative_own_grid"),
     *("cases", "tflops", "gbs", "baseline_origin", "baseline_series", "baseline_curve"),
-    *("machine", "label", "device", "baseline_title"),
+    *("machine", "label", "device", "baseline_title", "framework"),
 ]
 
 
@@ -24,13 +27,14 @@ def own_grid(curve: pd.DataFrame, base: pd.DataFrame) -> float:
 def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     """For every series and run in the journal, not only those shown."""
     rows = []
-    needed = [*SERIES, *CURVE, *TIMES, "case", "device", "tflops", "gbs"]
+    needed = [*SERIES, *CURVE, *TIMES, "case", "device", "framework", "tflops", "gbs"]
     # A mean over a model's calls says nothing; models.csv adds them up.
     kept = ~table["outdated"] & table["suite"].ne("models")
     for key, cases in finished(table[needed][kept]).groupby(SERIES + CURVE):
         row = dict(zip(SERIES + CURVE, key))
         row.update(
             device=cases["device"].iloc[0],
+            framework=cases["framework"].iloc[0],
             cases=len(cases),
             shared_cases=0,
             tflops=geomean(cases["tflops"]),
@@ -66,4 +70,32 @@ def tuning_pairs(
         stock = results.curve(source, suite, plain, precision)
         if variant == "tuned" and ratio(tuned, stock):
             pairs[precision] = tuned, stock
+    return pairs
+
+
+def framework_pairs(results: Results) -> list[tuple[Source, Source]]:
+    """JAX, and torch on the same model of device and with as many threads."""
+    headers = [(source, results.header(source)) for source in results.sources]
+    pairs = []
+    for source, header in (pair for pair in headers if framework(pair[1]) == "jax"):
+        alike = (
+            other
+            for other, theirs in headers
+            if framework(theirs) == "torch"
+            and theirs["device"] == header["device"]
+            and theirs["threads"] == header["threads"]
+        )
+        pairs += [(source, other) for other in islice(alike, 1)]
+    return pairs
+
+
+def shared_curves(
+    results: Results, source: Source, other: Source, suite: str
+) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+    """By precision: the two sources' stock curves. For SpMM, those of CSR."""
+    pairs = {}
+    for (path, precision, variant), curve in results.curves(source, suite).items():
+        theirs = results.curve(other, suite, path, precision)
+        if variant == "stock" and path in ("dense", "csr") and ratio(curve, theirs):
+            pairs[precision] = curve, theirs
     return pairs

@@ -83,6 +83,15 @@ class Platform(Strict):
     slurm: Slurm = Slurm()
 
     @property
+    def hardware(self) -> str:
+        """The back end without its framework."""
+        return self.backend.removesuffix("-jax")
+
+    @property
+    def framework(self) -> str:
+        return BACKENDS[self.backend].split(".")[1]
+
+    @property
     def slug(self) -> str:
         return paths.slug(self.name)
 
@@ -115,6 +124,16 @@ def load(overrides: dict[str, Any]) -> dict[str, Platform]:
         return {**inherited, "title": name, **entry, "name": name}
 
     return {name: validated(Platform, resolved(name), f"devices.{name}") for name in entries}
+
+
+def refined(name: str, model: str, platforms: dict[str, Platform]) -> Platform | None:
+    """A platform's entry. `tpu` takes the title and ceilings of the generation that it met."""
+    entry = platforms.get(name)
+    if entry and entry.backend == "tpu" and (generation := recognised(model, platforms, "tpu")):
+        found = platforms[generation]
+        known = {key: getattr(found, key) for key in ("title", "peaks", "bandwidth_gbs")}
+        return entry if entry.match else entry.changed(**known)
+    return entry
 
 
 def recognised(

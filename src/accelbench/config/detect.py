@@ -9,10 +9,17 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ..worker.stack import system_file
+from ..worker.stack import has_tpu, system_file
 from .catalogue import Platform, recognised
 
-GENERIC = {"cuda": "nvidia", "rocm": "amd", "xpu": "xpu", "hpu": "gaudi", "mps": "apple"}
+GENERIC = {
+    "cuda": "nvidia",
+    "rocm": "amd",
+    "xpu": "xpu",
+    "hpu": "gaudi",
+    "mps": "apple",
+    "tpu": "tpu",
+}
 
 
 class Found(NamedTuple):
@@ -69,6 +76,7 @@ def accelerators() -> list[Found]:
         "xpu": intel[1].strip() if intel else "",
         "hpu": "Gaudi" if habana else "",
         "mps": "Apple GPU" if apple else "",
+        "tpu": "TPU" if has_tpu() else "",
         # The worker reads the exact model of these two, and refuses another.
         "ipu": "GC200" if "IPU" in _output("gc-info", "-l") else "",
         "rdu": "SN10" if "/TILE_" in _output("sntilestat") else "",

@@ -217,3 +217,37 @@ apple:
   title: Apple GPU
   backend: mps
   precisions: [fp16, bf16, fp32]
+
+cpu-jax:
+  title: CPU with JAX
+  backend: cpu-jax
+  precisions: [fp16, bf16, fp32, fp64, fp8, int8]
+  variants: [stock]
+  grid: {spmm: {implementations: [csr, coo]}}
+  unsupported: [pyg, allreduce, stencil, apps]
+  recipe: cpu-jax
+
+nvidia-jax:
+  title: NVIDIA GPU with JAX
+  backend: cuda-jax
+  precisions: [fp16, bf16, tf32, fp32, fp64, fp8, int8]
+  variants: [stock]
+  grid: {spmm: {implementations: [csr, coo]}}
+  unsupported: [pyg, allreduce, stencil, apps]
+
+tpu:  # whichever generation it meets gives its results their title and ceilings
+  title: TPU
+  backend: tpu
+  precisions: [bf16, fp32, fp8, int8]
+  variants: [stock]
+  unsupported: [spmm, allreduce, stencil, apps]
+  recipe: tpu
+
+# These ceilings are JAX's own figures, for what it calls a device: half a chip of v2, v3 and v7.
+tpu-v2: {like: tpu, title: TPU v2, match: '^TPU v2$', peaks: {bf16: 23}, bandwidth_gbs: 358}
+tpu-v3: {like: tpu, title: TPU v3, match: '^TPU v3$', peaks: {bf16: 70}, bandwidth_gbs: 412.5}
+tpu-v4: {like: tpu, title: TPU v4, match: '^TPU v4$', peaks: {bf16: 275}, bandwidth_gbs: 1230}
+tpu-v5e: {like: tpu, title: TPU v5e, match: '^TPU v5(e| lite)$', peaks: {bf16: 197, int8: 394}, bandwidth_gbs: 820}
+tpu-v5p: {like: tpu, title: TPU v5p, match: '^TPU v5p?$', peaks: {bf16: 459, int8: 918}, bandwidth_gbs: 2460}
+tpu-v6e: {like: tpu, title: TPU v6e, match: '^TPU v6(e| lite)$', peaks: {bf16: 920, fp8: 920, int8: 1840}, bandwidth_gbs: 1640}
+tpu-v7: {like: tpu, title: TPU v7, match: '^TPU7x?$', peaks: {bf16: 1155, fp8: 2300}, bandwidth_gbs: 3700}

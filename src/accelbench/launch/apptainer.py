@@ -73,7 +73,7 @@ class Apptainer(ContainerLauncher):
             "--pwd",
             FOLDER_INSIDE,
         ]
-        command += DEVICE_FLAGS.get(self.platform.backend, [])
+        command += DEVICE_FLAGS.get(self.platform.hardware, [])
         for source, target, read_only in self.mounts():
             quoted = f"source={source}".replace('"', '""')  # the option is a line of CSV
             mode = ",ro" if read_only else ""

@@ -30,6 +30,9 @@ class Launcher:
     def prepare(self, log: TextIO) -> None:
         """Build or fetch the environment, unless it is there."""
 
+    def provide(self, log: TextIO) -> None:
+        """Add what the platform needs to an environment of our own."""
+
     def obstacle(self, under_slurm: bool) -> str:
         """Why this platform cannot be measured as it is set up, if that is known ahead."""
         return ""

@@ -13,6 +13,7 @@ from .base import FOLDER_INSIDE, ContainerLauncher
 from .recipes import Recipe
 
 DEVICE_NODES = {
+    "tpu": ["/dev/vfio", *(f"/dev/accel{chip}" for chip in range(8))],
     "rocm": ["/dev/kfd", "/dev/dri"],
     "xpu": ["/dev/dri"],
     "hpu": ["/dev/accel"],
@@ -61,7 +62,7 @@ class Docker(ContainerLauncher):
 
     def obstacle(self, under_slurm: bool) -> str:
         """The engine starts containers outside the job, where cards have other numbers."""
-        if not under_slurm or self.platform.backend == "cpu":
+        if not under_slurm or self.platform.hardware == "cpu":
             return ""
         return (
             "under Slurm, a Docker container could take a card that is not the job's. "
@@ -100,7 +101,7 @@ class Docker(ContainerLauncher):
         """The arguments of the SDK's `containers.create`."""
         from docker.types import DeviceRequest, Mount, Ulimit
 
-        backend, variables = self.platform.backend, self.variables()
+        backend, variables = self.platform.hardware, self.variables()
         nodes = DEVICE_NODES.get(backend, [])
         files = [
             file for node in map(Path, nodes) if node.exists() for file in (node, *node.glob("*"))
@@ -117,7 +118,7 @@ class Docker(ContainerLauncher):
             ],
             "user": f"{os.getuid()}:{os.getgid()}",
             "group_add": sorted({str(file.stat().st_gid) for file in files} - {"0"}),
-            "devices": [f"{node}:{node}:rw" for node in nodes],
+            "devices": [f"{node}:{node}:rw" for node in nodes if backend != "tpu"],
             "cap_drop": ["ALL"],
             "security_opt": ["no-new-privileges"],
             "network_mode": "none",
@@ -133,6 +134,9 @@ class Docker(ContainerLauncher):
             visible = options["environment"].pop("CUDA_VISIBLE_DEVICES", None)
             which = {"device_ids": visible.split(",")} if visible else {"count": -1}
             options["device_requests"] = [DeviceRequest(capabilities=[["gpu"]], **which)]
+        if backend == "tpu":  # as Google's own instructions have it
+            options.update(privileged=True, network_mode="host")
+            options["ulimits"] = [Ulimit(name="memlock", soft=-1, hard=-1)]
         if backend == "ipu":  # a POD is reached over RDMA, which locks memory
             options.update(network_mode="host", ipc_mode="host", cap_add=["IPC_LOCK"])
             options["ulimits"] = [Ulimit(name="memlock", soft=-1, hard=-1)]

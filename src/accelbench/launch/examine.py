@@ -116,7 +116,7 @@ def _known_plan(config: Config, platform: Platform) -> Plan:
 def _seconds(case: PlannedCase, platform: Platform, cores: int) -> float:
     if case.get("refused"):
         return 0
-    op, on_cpu = ops.create(case), platform.backend == "cpu"
+    op, on_cpu = ops.create(case), platform.hardware == "cpu"
     tflops = platform.peaks.get(case["precision"], CORE_TFLOPS * cores if on_cpu else DEVICE_TFLOPS)
     gbs = platform.bandwidth_gbs or (CORE_GBS * cores if on_cpu else DEVICE_GBS)
     call = max(op.flops / tflops / 1e12, op.memory / gbs / 1e9)
@@ -125,8 +125,8 @@ def _seconds(case: PlannedCase, platform: Platform, cores: int) -> float:
 
 def _problems(platform: Platform, found: list[detect.Found], has_engine: bool) -> list[str]:
     problems = []
-    here = [device.model for device in found if device.backend == platform.backend]
-    if platform.backend != "cpu" and not platform.slurm.partition:
+    here = [device.model for device in found if device.backend == platform.hardware]
+    if platform.hardware != "cpu" and not platform.slurm.partition:
         if not here:
             problems.append(
                 "no such device was found on this machine; `accelbench bundle` measures "
@@ -144,8 +144,13 @@ def _problems(platform: Platform, found: list[detect.Found], has_engine: bool) -
                 Recipe(platform)
         except Fatal as error:
             problems.append(str(error))
-    elif not platform.environment and "torch" not in Native(platform).software():
-        problems.append(f"its Python has no torch; name another in devices.{platform.name}.python")
+    elif not (
+        platform.environment or Native(platform).has_framework() or Native(platform).installs()
+    ):
+        problems.append(
+            f"its Python has no {platform.framework}; name another in "
+            f"devices.{platform.name}.python"
+        )
     under_slurm = bool(platform.slurm.partition) or "SLURM_JOB_ID" in os.environ
     if obstacle := launcher_for(platform).obstacle(under_slurm):
         problems.append(obstacle)

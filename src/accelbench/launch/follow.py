@@ -29,6 +29,7 @@ def prepare(platform: Platform, log: TextIO) -> Launcher:
     launcher = launcher_for(platform)
     if obstacle := launcher.obstacle("SLURM_JOB_ID" in os.environ):
         raise Fatal(obstacle)
+    launcher.provide(log)
     if (platform.launcher != "native" or platform.environment) and not launcher.stack():
         console.print(f"{platform.name}: preparing {launcher.describe()} (see {log.name})")
         launcher.prepare(log)
@@ -109,7 +110,7 @@ def _follow(
 @contextlib.contextmanager
 def _machine_to_ourselves(platform: Platform) -> Iterator[None]:
     """Wait for measuring jobs of other folders and users. Slurm hands out its own devices."""
-    if "SLURM_JOB_ID" in os.environ and platform.backend != "cpu":
+    if "SLURM_JOB_ID" in os.environ and platform.hardware != "cpu":
         yield
         return
     folder = Path(os.getenv("ACCELBENCH_LOCK", "/tmp/accelbench.lock"))  # any user may open it

@@ -1,6 +1,7 @@
 """The worker in an interpreter of the host: ours, one that the config names, or one from envs/."""
 
 import functools
+import importlib.util
 import json
 import os
 import shutil
@@ -12,10 +13,16 @@ from typing import TextIO
 from ..host import paths
 from ..host.errors import Fatal, unknown
 from ..host.programs import run_logged
+from ..host.terminal import console
 from ..worker.records.privacy import digest
+from ..worker.stack import has_tpu
 from .base import Launcher
 
 TORCH_BUILDS = {"cuda": "cu126", "rocm": "rocm7.2", "xpu": "xpu"}
+JAX_BUILDS = {
+    "tpu": ("[tpu]", "libtpu"),
+    "cuda": ("[cuda12]", "jax_cuda12_plugin"),
+}  # and its module
 
 
 @functools.cache
@@ -49,7 +56,27 @@ class Native(Launcher):
             return os.path.expanduser(self.platform.python)
         return _gaudi_python() if self.platform.backend == "hpu" else sys.executable
 
+    def has_framework(self) -> bool:
+        return self.platform.framework in self.software()
+
+    def installs(self) -> bool:
+        """Whether JAX may be added: only to the environment that ./reproduce made."""
+        ours = self.python() == sys.executable and Path(sys.prefix, "home.stamp").exists()
+        return ours and self.platform.framework == "jax"
+
+    def provide(self, log: TextIO) -> None:
+        extra, plug_in = JAX_BUILDS.get(self.platform.hardware, ("", "jax"))
+        if self.installs() and not importlib.util.find_spec(plug_in):
+            console.print(f"{self.platform.name}: installing jax{extra} (see {log.name})")
+            pins = str(paths.WORKFLOW / "envs" / "jax.txt")
+            run_logged([sys.executable, "-m", "pip", "install", "-c", pins, f"jax{extra}"], log)
+            importlib.invalidate_caches()
+
     def obstacle(self, under_slurm: bool) -> str:
+        if self.platform.backend == "tpu" and not (
+            under_slurm or self.platform.slurm.partition or has_tpu()
+        ):
+            return "this machine has no TPU. `accelbench bundle tpu` measures one elsewhere."
         build = TORCH_BUILDS.get(self.platform.backend)
         version = self.software().get("torch", "") if build else ""
         if not version.endswith("+cpu"):

@@ -53,7 +53,7 @@ def device_axes(suite: Suite, scale: str, platform: Platform) -> Axes:
     limits = platform.grid.get(suite.name, {})
     return {
         axis: [value for value in values if within(value, limits.get(axis))]
-        for axis, values in suite.axes(scale, platform.backend).items()
+        for axis, values in suite.axes(scale, platform.hardware).items()
     }
 
 
@@ -76,7 +76,7 @@ def _ascending(values: list[Any]) -> list[Any]:
 
 def model_precisions(config: Config, platform: Platform) -> list[str]:
     """Those asked for, else the one that a model would usually run in there."""
-    usual = ("fp32",) if platform.backend == "cpu" else ("bf16", "fp16", "fp32")
+    usual = ("fp32",) if platform.hardware == "cpu" else ("bf16", "fp16", "fp32")
     asked = [name for name in config.precisions or () if name in WIDE]
     return asked or [name for name in (*usual, *WIDE) if name in platform.precisions][:1]
 
@@ -102,7 +102,7 @@ class Planner:
         )
         self.context = Context(
             platform.name,
-            platform.backend,
+            platform.hardware,
             config.scale,
             matrices,
             layers,
@@ -149,7 +149,7 @@ class Planner:
         given = self.config.section(suite.name).given()
         axes = {**own, **given}
         # Sizes that the user asked for are all measured.
-        climbs = self.platform.backend != "cpu" and scale in suite.accelerated and not given
+        climbs = self.platform.hardware != "cpu" and scale in suite.accelerated and not given
         thin = 1 if suite.summed else self.platform.thin or self.config.thin
         variants = ["stock"] if suite.summed else self.variants
         if math.prod(map(len, axes.values())) > MAX_CASES:
@@ -169,7 +169,7 @@ class Planner:
             brief = brief and not suite.summed
             for precision in self._precisions(suite, point):
                 emulated = (
-                    brief and self.platform.backend == "cpu" and PRECISIONS[precision].size < 4
+                    brief and self.platform.hardware == "cpu" and PRECISIONS[precision].size < 4
                 )
                 limit = self.config.limits.call_seconds or (
                     BRIEF_CALL_SECONDS if emulated else CALL_SECONDS

@@ -8,14 +8,17 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import Container
 
 from .records.privacy import digest
 
 PACKAGES = re.compile(
-    r"(torch|numpy|torch_geometric|poptorch|sambaflow|habana_torch_plugin)-([^-]+)"
-    r".*\.(dist|egg)-info"
+    r"(torch|numpy|torch_geometric|poptorch|sambaflow|habana_torch_plugin|jax|jaxlib|libtpu)"
+    r"-([^-]+).*\.(dist|egg)-info"
 )
 
+PCI_DEVICES = Path("/sys/bus/pci/devices")
+TPUS = ("0x0027", "0x0056", "0x005e", "0x0062", "0x0063", "0x006f", "0x0076")
 CARD_VARIABLES = (
     "CUDA_VISIBLE_DEVICES",
     "HIP_VISIBLE_DEVICES",
@@ -88,12 +91,22 @@ def memory() -> int:
     return min(limits)
 
 
-def software() -> dict[str, str]:
+def software(only: Container[str] | None = None) -> dict[str, str]:
     found = {"python": platform.python_version()}
     for folder in filter(os.path.isdir, sys.path):
         for match in filter(None, map(PACKAGES.fullmatch, os.listdir(folder))):
-            found.setdefault(match.group(1), match.group(2))
+            if only is None or match.group(1) in only:
+                found.setdefault(match.group(1), match.group(2))
     return found
+
+
+def has_tpu() -> bool:
+    """By the PCI ids that JAX goes by. Starting JAX would take the TPU from the worker."""
+    return any(
+        system_file(device / "vendor").strip() == "0x1ae0"
+        and system_file(device / "device").strip() in TPUS
+        for device in PCI_DEVICES.glob("*")
+    )
 
 
 def driver() -> str:

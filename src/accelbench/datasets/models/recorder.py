@@ -71,7 +71,9 @@ def _tensors(value: Any) -> list[torch.Tensor]:
 
 @functools.cache
 def _is_composite(func: Any) -> bool:
-    return func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd)
+    """Whether it is only a name for other calls, with no kernel of its own."""
+    has, keys = func.has_kernel_for_dispatch_key, torch._C.DispatchKey
+    return has(keys.CompositeImplicitAutograd) and not has(keys.CPU)
 
 
 @functools.cache
@@ -115,7 +117,11 @@ class Recorder(TorchDispatchMode):
             return out
         name = func.overloadpacket.__name__
         relabels = func.is_view or torch.Tag.inplace_view in func.tags
-        if relabels or FREE.fullmatch(name) or not (_tensors(out) or name.endswith("_")):
+        if (
+            relabels
+            or FREE.fullmatch(name)
+            or not (any(map(torch.numel, _tensors(out))) or name.endswith("_"))
+        ):
             self.views += 1
             self._touch(_tensors(out) if "empty" in name else [])
         elif name.startswith(CPU_ATTENTION):  # from a scripted or exported model

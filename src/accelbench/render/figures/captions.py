@@ -12,6 +12,8 @@ CAPTIONS = {
     "that saves arithmetic.",
     "models_split": "Where each model's time goes, by kind of operator. "
     "A step is named with its batch and sequence. The sum of its operators' times is on the right.",
+    "jax_against_torch": "How many times quicker JAX's plain call is than PyTorch's, on the same "
+    "device. Each dot is a case and each large mark a geometric mean; SpMM is in CSR.",
     "study_cells": "Every mean that the study published, beside the same ratio from other "
     "people's timings (independent) and from this report's own (measured), where there is one.",
     "stock_against_tuned": "How many times quicker the tuned route is than the plain call. Each "

@@ -19,7 +19,7 @@ from .cells import cells_figure
 from .curves import curves_figure
 from .looks import settings
 from .models import models_figure
-from .overviews import roofline, stock_against_tuned
+from .overviews import jax_against_torch, roofline, stock_against_tuned
 
 Drawing = Callable[[], tuple[Figure, str] | None]
 _drawings: dict[str, Drawing] = {}  # forked processes inherit them, data and all
@@ -47,6 +47,7 @@ def drawings(evidence: Evidence, verdicts: list[Verdict]) -> dict[str, Drawing]:
         "models_split": partial(models_figure, results),
         "roofline": partial(roofline, results),
         "stock_against_tuned": partial(stock_against_tuned, results),
+        "jax_against_torch": partial(jax_against_torch, results),
         "study_cells": partial(cells_figure, evidence, verdicts),
         "fig1_architectures": architectures,
     }

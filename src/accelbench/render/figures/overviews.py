@@ -1,19 +1,23 @@
 """Figures across suites: the roofline, and stock against tuned."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from ...analysis.limits import intensity, limits
 from ...analysis.ratios import finished, geomean, speedups
 from ...analysis.results import Results, Source
-from ...analysis.summary import tuning_pairs
+from ...analysis.summary import framework_pairs, shared_curves, tuning_pairs
 from ...plan.suites import STUDY_SUITES, SUITES
 from ..style import PRECISION_ORDER
 from .looks import Look, ink, look, mark, of_precision, stroke
 from .panels import frame
 from .scales import OWN_RANGES, log_axes
 
-SHOWN = [*STUDY_SUITES, "stencil"]
+SHOWN = [*STUDY_SUITES, "attention", "stencil"]
 DOTS: Look = {"linestyle": "", "markeredgewidth": 0}
 
 
@@ -47,16 +51,30 @@ def roofline(results: Results) -> tuple[Figure, str] | None:
     return figure, " ".join(notes)
 
 
-def _gains(results: Results, source: Source) -> dict[tuple[str, str], np.ndarray]:
+def _gains(pairs: Callable[[str], dict[str, Any]]) -> dict[tuple[str, str], np.ndarray]:
     return {
         (suite, precision): speedups(*pair)
         for suite in SHOWN
-        for precision, pair in tuning_pairs(results, source, suite).items()
+        for precision, pair in pairs(suite).items()
     }
 
 
 def stock_against_tuned(results: Results) -> tuple[Figure, str] | None:
-    data = [(source, gains) for source in results.sources if (gains := _gains(results, source))]
+    every = ((s, _gains(partial(tuning_pairs, results, s))) for s in results.sources)
+    return _gains_figure([(source, gains) for source, gains in every if gains], "Tuned over stock")
+
+
+def jax_against_torch(results: Results) -> tuple[Figure, str] | None:
+    every = (
+        (pair[0], _gains(partial(shared_curves, results, *pair)))
+        for pair in framework_pairs(results)
+    )
+    return _gains_figure([(source, gains) for source, gains in every if gains], "JAX over PyTorch")
+
+
+def _gains_figure(
+    data: list[tuple[Source, dict[tuple[str, str], np.ndarray]]], label: str
+) -> tuple[Figure, str] | None:
     if not data:
         return None
     present = [key for _, gains in data for key in gains]
@@ -65,7 +83,7 @@ def stock_against_tuned(results: Results) -> tuple[Figure, str] | None:
     means = {"markersize": mark(1.7), "markeredgecolor": "white", "markeredgewidth": stroke(0.3)}
     keys: dict[str, Look] = {name.upper(): of_precision(name) | DOTS | means for name in precisions}
     titles = [(str(source), [""]) for source, _ in data]
-    figure, groups = frame(titles, ("", "Tuned over stock"), keys, tick_lines=3.6)
+    figure, groups = frame(titles, ("", label), keys, tick_lines=3.6)
     width = 0.8 / len(precisions)
     for (panel,), (_, gains) in zip(groups, data):
         for (suite, precision), ratios in gains.items():

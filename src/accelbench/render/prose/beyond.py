@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...analysis.models import model_tables, split
-from ...analysis.names import counted
-from ...analysis.ratios import finished, geomean, number, speedups
+from ...analysis.names import counted, listed
+from ...analysis.ratios import finished, geomean, number, ratio, speedups
 from ...analysis.results import REFERENCES, Results, Source
-from ...analysis.summary import tuning_pairs
+from ...analysis.summary import framework_pairs, shared_curves, tuning_pairs
 from ...plan.suites import STUDY_SUITES
 from .curves import in_focus
 from .words import duration, either, percent, sentences, size, work
@@ -120,4 +120,26 @@ def models(results: Results) -> str:
         parts.append(
             f"in {counted(lacking, 'step')} some calls have no time, so the sum is a lower bound."
         )
+    return sentences(*parts)
+
+
+def frameworks(results: Results) -> str:
+    parts = []
+    for ours, theirs in framework_pairs(results):
+        pairs = {
+            suite: shared_curves(results, ours, theirs, suite)
+            for suite in [*STUDY_SUITES, "attention"]
+        }
+        for precision in REFERENCES:
+            each = [
+                f"{number(gain.value)} for {work(suite)} ({counted(gain.cases, 'case')})"
+                for suite, found in pairs.items()
+                if precision in found and (gain := ratio(*found[precision]))
+            ]
+            if each:
+                parts.append(
+                    f"on {theirs.phrase}, JAX's speed over PyTorch's in {precision.upper()} is "
+                    f"{listed(each)}."
+                )
+                break
     return sentences(*parts)

@@ -16,6 +16,8 @@ UNTRIED = {
     "ipu": "Graphcore's IPU",
     "rdu": "SambaNova's RDU",
     "rocm": "AMD's GPUs",
+    "tpu": "Google's TPUs",
+    "cuda-jax": "JAX on NVIDIA's GPUs",
     "xpu": "Intel's GPUs",
     "hpu": "Gaudi",
     "mps": "Apple's GPUs",

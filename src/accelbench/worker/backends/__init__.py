@@ -20,6 +20,9 @@ BACKENDS = {
     "hpu": ".torch.others:Hpu",
     "ipu": ".torch.ipu:Ipu",
     "rdu": ".torch.rdu:Rdu",
+    "tpu": ".jax.device:Tpu",
+    "cpu-jax": ".jax.device:Cpu",
+    "cuda-jax": ".jax.device:Cuda",
 }
 
 

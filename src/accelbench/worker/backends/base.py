@@ -23,6 +23,8 @@ OVERHEAD_SHARE = 0.02  # of a block, at most
 class Device:
     method = 2  # part of a series' identity: raise it with any change that can move a time
     implemented: Mapping[type[Operator], type[Routes]] = {}  # the framework's routes
+    packages: tuple[str, ...] = ("numpy",)  # whose versions are part of a series too
+    copies_operands = False  # a loaded case holds its own, not views of the pool
     usable = 0.95  # the share of memory() that a case may take by default
     cold_streams = True  # whether memory-bound operators are timed cold by default
     one_at_a_time = False  # it holds one compiled program, so cases cannot take turns

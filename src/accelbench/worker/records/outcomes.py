@@ -65,11 +65,11 @@ class WrongResult(CaseFailure):
 # Libraries raise a plain RuntimeError for most of these, so the text has to decide.
 _NO_MEMORY = re.compile(
     r"out of memory|memory_allocation|can't allocate memory|not enough memory|bad_alloc"
-    r"|ALLOC_FAILED|cannot allocate memory",
+    r"|ALLOC_FAILED|RESOURCE_EXHAUSTED|cannot allocate memory",
     re.IGNORECASE,
 )
 _NO_SUPPORT = re.compile(
-    r"not implemented|not[ _]supported|unsupported|doesn't support|does not support"
+    r"not implemented|unimplemented|not[ _]supported|unsupported|doesn't support|does not support"
     r"|canUse32BitIndexMath|32-bit index|only supports|needs? the cpu support",
     re.IGNORECASE,
 )

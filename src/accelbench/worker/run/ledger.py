@@ -24,7 +24,7 @@ def make_header(plan: Plan, job: Job, device: Device) -> Header:
     identity = Header(
         device=device.model(),
         threads=job.threads,
-        software={**stack.software(), **device.software(), **job.variables},
+        software={**stack.software(device.packages), **device.software(), **job.variables},
         timing={"method": device.method, **plan["timing"]},
     )
     unit = digest([job.node, device.card()], 6)

@@ -260,6 +260,7 @@ class Sweep:
         self.group.entries.append(entry)
         # A tuned route holds converted operands and its output; a stock one, views of the pool.
         self.group.bytes += op.memory if case["variant"] == "tuned" else op.held
+        self.group.bytes += op.bytes * device.copies_operands
         self.predictor.learn(case, Outcome(status="ok", time_s=entry.trial.median()), op)
 
     def _finish_group(self, span: float = 0.0) -> None:

@@ -15,6 +15,7 @@ from .routes import IMPLEMENTED
 
 class TorchDevice(Device):
     implemented = IMPLEMENTED
+    packages = ("torch", "numpy", "torch_geometric", "poptorch", "sambaflow", "habana_torch_plugin")
     place = "cpu"  # where torch keeps the operands
     cache_bytes = 2**27  # written to push operands out of the caches
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections import deque
 from functools import partial
@@ -55,10 +56,12 @@ class Replay(TorchRoutes, op=calls.Call):
             return fused
         if name == "dropout":
             return torch.nn.functional.dropout
-        try:
-            return getattr(getattr(torch.ops.aten, name), overload)
-        except (AttributeError, RuntimeError):
-            raise Unsupported(f"torch {torch.__version__} has no operator {name}") from None
+        function = None
+        with contextlib.suppress(AttributeError, RuntimeError):
+            function = getattr(getattr(torch.ops.aten, name), overload)
+        if not isinstance(function, torch._ops.OpOverload):
+            raise Unsupported(f"torch {torch.__version__} has no operator {name}")
+        return function
 
     def _arguments(self, operands: Sequence[torch.Tensor]) -> tuple[list[Any], dict[str, Any]]:
         each = iter(operands)
