@@ -18,7 +18,7 @@ from torch.utils.flop_counter import flop_registry
 
 from ...host.errors import Fatal
 from ...worker.ops.attention import pairs
-from ...worker.ops.calls import VIEW, tensors
+from ...worker.ops.calls import SMALL_BYTES, VIEW, tensors
 from ...worker.records.types import Shape
 
 aten = torch.ops.aten
@@ -26,7 +26,6 @@ functional = torch.nn.functional
 
 MAX_CALLS = 1_000_000
 COLD_AFTER = 2**25  # bytes of other traffic, which push a tensor out of a usual cache
-SMALLEST_COLD = 2**14
 LARGEST_SPAN = 2**29
 FREE = re.compile(r"_unsafe_view|(new_)?empty.*|lift_fresh.*|_local_scalar_dense|_assert.*")
 LOOKUPS = ("embedding", "index", "index_select", "gather")  # which read only what they return
@@ -188,7 +187,7 @@ class Recorder(TorchDispatchMode):
         text = json.dumps(call | {"flops": int(flops), "read": sum(sizes), "written": written})
         for index, (operand, size) in enumerate(zip(operands, sizes)):
             last = self.last_use.get(operand.untyped_storage()._cdata, -COLD_AFTER)
-            if size >= SMALLEST_COLD and self.traffic - last >= COLD_AFTER:
+            if size >= SMALL_BYTES and self.traffic - last >= COLD_AFTER:
                 self.cold[text, index] += 1
                 self.cold_bytes += size
         self.traffic += sum(sizes) + written
@@ -197,7 +196,7 @@ class Recorder(TorchDispatchMode):
         while self.young and self.traffic - self.young[0][0] >= COLD_AFTER:
             _, earlier, storage = self.young.popleft()
             self.kept[earlier] += not storage.expired()
-        if written >= SMALLEST_COLD and not name.endswith("_"):
+        if written >= SMALL_BYTES and not name.endswith("_"):
             self.young.append((self.traffic, text, StorageWeakRef(results[0].untyped_storage())))
         if len(self.order) > MAX_CALLS:
             raise Fatal(f"one step makes more than the limit of {MAX_CALLS:,} calls.")

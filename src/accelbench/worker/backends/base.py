@@ -32,6 +32,7 @@ class Device:
     fragments = False  # its allocator can fail with memory to spare
     mixes_precisions = False  # no switch is set for one, so cases of several can take turns
     shares_cores = False  # with the host's other programs
+    crowds_cores = False  # it runs more threads than it is given cores
     compile_seconds = 0.0  # how long building a route may take
     operations_per_call = 1
     clock: Callable[[], float] = staticmethod(time.perf_counter)

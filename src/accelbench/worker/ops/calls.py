@@ -15,6 +15,8 @@ from .conv import Conv
 from .matmul import Matmul
 
 IN_PLACE_REPEATS = 8  # before the operand is restored, and long before it could overflow or vanish
+SMALL_BYTES = 2**14  # where such a tensor lies makes no difference
+NEARBY_BYTES = 2**23  # more than a core's own cache, and less than the shared one
 KEPT_BYTES = 2**27  # of earlier results, where a model keeps them too
 # It stands for all calls that only relabel or reserve memory, and so cost only the host's time.
 VIEW = {
@@ -76,7 +78,12 @@ class Call(Operator, name="calls.Call"):
         # What is no plain view of the pool has memory of its own.
         self.held = sum(size for size, x in operands if x["type"] != self.precision.storage)
         self.held += 2 * shape["written"] * (self.in_place or "backward" in shape)
-        self.kept = min(512, KEPT_BYTES // shape["written"]) if "kept" in shape else 0
+        ring = KEPT_BYTES if "kept" in shape else NEARBY_BYTES
+        self.kept = (
+            min(512, ring // shape["written"])
+            if shape["written"] >= SMALL_BYTES and not self.in_place
+            else 0
+        )
         self.held += self.kept * shape["written"]
         self.end_to_end = shape == VIEW
         self.family = str(shape)

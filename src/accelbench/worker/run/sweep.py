@@ -107,7 +107,9 @@ class Sweep:
         host = Host()
         if device.shares_cores and host.keeps_count and job.threads <= len(host.cpus):
             waiting = "Other programs are using the cores. Waiting for them."
-            self.guard = Guard(host, job.threads, partial(self.ledger.notify, waiting))
+            self.guard = Guard(
+                host, job.threads, partial(self.ledger.notify, waiting), device.crowds_cores
+            )
             self.ledger.clock = self.guard.working_time
         self.group = Group(plan, clocks.Gauge(device.sensor(), device.clock))
         self.arrays: Arrays | None = None

@@ -58,8 +58,12 @@ class Host:
 
 
 class Guard:
-    def __init__(self, host: Host, threads: int, announce: Callable[[], None]) -> None:
-        self.host = host
+    def __init__(
+        self, host: Host, threads: int, announce: Callable[[], None], crowded: bool = False
+    ) -> None:
+        """`crowded` is for a library with more threads than cores, which always wait."""
+        self.host, self.crowded = host, crowded
+        self.free = False  # whether the cores were, in the last window
         self.announce = announce
         self.needed = threads - MISSING_CORES
         self.tolerated = min(WAIT_PER_THREAD * threads, WAIT_AT_MOST)
@@ -82,6 +86,12 @@ class Guard:
                 result = measure()
                 if self.host.waited() - waited <= self.tolerated * (self.host.clock() - start):
                     return result
+                if (
+                    self.crowded
+                    and self.free
+                    and (not self._window_is_over() or self._cores_were_free())
+                ):
+                    return result
                 judged = attempt > 0 and self._window_is_over()
                 if judged and self._cores_were_free():
                     return result  # the call's own threads are in each other's way
@@ -99,10 +109,12 @@ class Guard:
     def _cores_were_free(self) -> bool:
         """Judges the window, and starts the next."""
         start, self.since = self.since, self.host.usage()
-        free = self.since.available - start.available >= self.needed * (self.since.at - start.at)
-        if free:
+        self.free = self.since.available - start.available >= self.needed * (
+            self.since.at - start.at
+        )
+        if self.free:
             self.paused = 0.0
-        return free
+        return self.free
 
     def _pause(self, beat: Callable[[], None]) -> None:
         while self.paused < PATIENCE:

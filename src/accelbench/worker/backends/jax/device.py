@@ -136,7 +136,7 @@ class JaxDevice(Device):
 
 class Cpu(JaxDevice):
     usable = 0.3  # the host holds the operands twice
-    shares_cores = True
+    shares_cores = crowds_cores = True
 
     def model(self) -> str:
         return stack.processor()

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ....ops.arrays import PERIOD, ROW, product
-from ....ops.calls import Call, extent
+from ....ops.calls import NEARBY_BYTES, Call, extent
 from ....records.outcomes import Unsupported
 from ....records.types import Shape
 from ..arrays import Tensors
@@ -88,21 +88,24 @@ def lay_out(op: Call, arrays: Tensors) -> list[list[torch.Tensor]]:
     """Copies of the call's tensors, all with the same values.
 
     A cold tensor lies elsewhere in each copy, over as much memory as the model's step goes through,
-    so that taking the copies in turn finds it out of the caches, as that step would.
+    so that taking the copies in turn finds it out of the caches, as that step would. On a CPU the
+    others move a little, since a real step seldom finds them in a core's own cache.
     """
     storage, starts, ends = arrays.precision.storage, [], {False: 0, True: 0}
     for tensor in op.tensors:
         cold = tensor.get("cold", False) and tensor["type"] == storage
         starts.append((cold, ends[cold]))
         ends[cold] += math.ceil(extent(tensor) / ROW) * ROW
-    stride = math.ceil(ends[True] / PERIOD) * PERIOD
-    copies = max(1, op.span // arrays.precision.size // stride) if stride else 1
-    pool = arrays.pool(ends[False] + stride * copies)
+    spans = {True: op.span, False: NEARBY_BYTES * (arrays.place == "cpu")}
+    strides = {cold: math.ceil(max(end, 1) / PERIOD) * PERIOD for cold, end in ends.items()}
+    counts = {cold: max(1, spans[cold] // arrays.precision.size // strides[cold]) for cold in ends}
+    copies = max(counts[cold] for cold in ends if ends[cold] or not cold)
+    pool = arrays.pool(sum(strides[cold] * counts[cold] for cold in ends if ends[cold]))
     positive = [op.tensors[place] for place in POSITIVE.get(op.name, ()) if place < len(op.tensors)]
 
     columns = []
     for index, (tensor, (cold, start)) in enumerate(zip(op.tensors, starts)):
-        start += ends[False] * cold
+        start += strides[False] * counts[False] * (cold and ends[False] > 0)
         flat = view = pool[start : start + extent(tensor)]
         if "float" not in tensor["type"]:
             flat = arrays.put(_integers(op, tensor))
@@ -114,8 +117,11 @@ def lay_out(op: Call, arrays: Tensors) -> list[list[torch.Tensor]]:
         if flat is view and _may_write(op, index, tensor):
             flat = flat.clone()
         shape = tensor["sizes"], tensor["strides"]
-        if cold and flat is view:
-            columns.append([pool.as_strided(*shape, start + n * stride) for n in range(copies)])
+        if flat is view:
+            places = [
+                pool.as_strided(*shape, start + n * strides[cold]) for n in range(counts[cold])
+            ]
+            columns.append([places[n % len(places)] for n in range(copies)])
         else:
             columns.append([flat.as_strided(*shape)] * copies)
     return [list(row) for row in zip(*columns)] or [[]]
