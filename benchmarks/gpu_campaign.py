@@ -1,8 +1,9 @@
 """Everything that should be measured on a GPU, most important first. The same command resumes.
 
-It runs from the file that gpu_pack.py makes, and needs only torch and NumPy (and Triton, for
-do_bench). FOLDER gets journal.jsonl, to import or archive, and report.json. Sweeps resume case by
-case. Other work is cut into legs, each saved when it ends and stopped at the time limit.
+It runs from the file that gpu_pack.py makes, and needs only torch and NumPy. Single stages need
+Triton, transformers or JAX. FOLDER gets journal.jsonl and jax.jsonl, to import or archive, and
+report.json. Sweeps resume case by case. Other work is cut into legs, each saved when it ends and
+stopped at the time limit.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 import gpu_findings as findings
@@ -138,6 +139,24 @@ class Campaign:
         slower = findings.slower(records, self.records("stock", "journal"))
         return {**findings.outcomes(records), "slower than stock beyond noise": slower}
 
+    def explained(self, stage: str) -> Record:
+        return findings.outcomes(self.sweep(stage))
+
+    def steps(self) -> Record:
+        """Each step's operator sum over the profiler's kernel time for the real step."""
+        ratios = {}
+        for stage in sorted(path.stem for path in self.plans.glob("step*.json")):
+            (step,) = self.plan(stage)["steps"]
+            ours = findings.operator_sum(step, self.sweep(stage, "checks"))
+            real = self.leg(stage, partial(self.probe, "kernels", stage))
+            ratios[f"{step['model']} {step['step']}"] = ours / real
+        return {**ratios, "mean miss": fmean(abs(ratio - 1) for ratio in ratios.values())}
+
+    def jax(self) -> Record:
+        theirs, ours = self.sweep("products", "checks"), self.sweep("jax_products", "jax")
+        ratios = findings.time_ratios(ours, theirs)
+        return {**findings.outcomes(self.sweep("jax", "jax")), "its time over torch's": ratios}
+
     def default(self) -> Record:
         records = self.sweep("default", "checks")
         return {**findings.outcomes(records), "best TFLOP/s": findings.best(records)}
@@ -203,9 +222,14 @@ class Campaign:
             "beyond": self.beyond,
             "convolutions": partial(self.tuned, "convolutions"),
             "do_bench": partial(self.beside, "do_bench", "cold"),  # it flushes before every call
+            "attention": partial(self.explained, "attention"),
+            "eight_bit": partial(self.explained, "eight_bit"),
+            "models": partial(self.explained, "models"),
+            "steps": self.steps,
+            "jax": self.jax,
             "default": self.default,
             "faults": self.faults,
-            "precisions": lambda: findings.outcomes(self.sweep("precisions")),
+            "precisions": partial(self.explained, "precisions"),
             "ceilings": lambda: self.leg("ceilings", partial(self.probe, "ceilings", "stock")),
             "confirm": self.confirm,
             "blocked_autorange": partial(self.beside, "blocked_autorange", "warm"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from accelbench.worker.records.privacy import part
 from accelbench.worker.records.types import Record
 
 
@@ -62,6 +63,15 @@ def beyond(records: list[Record]) -> Record:
         "stencil's bandwidth over the copy's": bandwidth("stencil", "dense")
         / bandwidth("transfer", "copy"),
     }
+
+
+def operator_sum(step: Record, records: list[Record]) -> float:
+    return sum(step["calls"].get(part(r["shape"]), 0) * r["time_s"] for r in timed(records))
+
+
+def time_ratios(ours: list[Record], theirs: list[Record]) -> Record:
+    other = {name(record): record["time_s"] for record in timed(theirs)}
+    return {name(r): r["time_s"] / other[name(r)] for r in timed(ours) if name(r) in other}
 
 
 def slower(tuned: list[Record], stock: list[Record]) -> Record:

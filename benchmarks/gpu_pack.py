@@ -5,15 +5,28 @@ import random
 from pathlib import Path
 
 from accelbench.config import schema as configuration
+from accelbench.datasets.models import configs
+from accelbench.host import paths
 from accelbench.launch import bundle
 from accelbench.plan.suites import STUDY_SUITES
+from accelbench.plan.suites.base import STEPS
 from accelbench.worker import ops
 
 MIXED_CASES = 200
+# Each one's model, step, batch and sequence. The real step is built on the card, so it must fit.
+REAL_STEPS = [
+    ("llama3-8b", "forward", 1, 2048),
+    ("llama3-8b", "decode", 8, 1024),
+    ("bert-large", "train", 16, 512),
+    ("resnet50", "forward", 64, 1),
+    ("resnet50", "train", 64, 1),
+]
+# What builds those models, besides transformers.
+BUILDERS = ["host/errors.py", "host/text.py", "datasets/models/*.*"]
 
 
 def plans(platform: str, mirror: str, rehearsal: bool) -> dict[str, dict]:
-    def plan(**values: object) -> dict:
+    def plan(platform: str = platform, **values: object) -> dict:
         small = {"scale": "smoke", "precisions": "fp32", "thin": 6} if rehearsal else {}
         values = {"scale": "paper", "spmm": {"mirror": mirror}, **values, **small}
         return bundle.make_plan(configuration.from_values(values), platform)
@@ -31,7 +44,24 @@ def plans(platform: str, mirror: str, rehearsal: bool) -> dict[str, dict]:
     ]
     mixed = sorted(random.sample(range(len(plain)), min(MIXED_CASES, len(plain))))
     unthinned = {"devices": {platform: {"thin": 1}}}
+    networks = ["smollm2-135m"] if rehearsal else list(configs.built_in())
+    models = {"networks": networks, "steps": ["decode"] if rehearsal else STEPS}
+    steps = {}
+    for index, step in enumerate([(*networks, "decode", 1, 16)] if rehearsal else REAL_STEPS):
+        grid = dict(zip(("networks", "steps", "batches", "sequences"), step))
+        steps[f"step{index}"] = plan(suites="models", models=grid, run="steps")
+    with_jax = "cpu-jax" if platform == "cpu" else "nvidia-jax"
+    large = {"suites": "gemm", "precisions": "bf16 tf32 fp32", "run": "products"}
+    large["devices"] = {name: {"thin": 1} for name in (platform, with_jax)}
+    large["gemm"] = {"sizes": 256 if rehearsal else [4096, 8192, 12_288]}
     return {
+        **steps,
+        "attention": plan(suites="attention", precisions="fp16 bf16", variants="stock tuned"),
+        "eight_bit": plan(suites="gemm bert", precisions="fp8 int8", thin=4),
+        "models": plan(suites="models", models=models),
+        "products": plan(**large, variants="stock"),
+        "jax_products": plan(with_jax, **large),
+        "jax": plan(with_jax, scale="smoke", suites=["attention", "transfer", *STUDY_SUITES]),
         "short": plan(scale="smoke", run="short"),
         # A limit far above the device's, so that the allocation is tried and fails.
         "faults": plan(
@@ -67,6 +97,8 @@ if __name__ == "__main__":
         name: Path(__file__).with_name(name).read_text()
         for name in ("gpu_campaign.py", "gpu_findings.py", "gpu_probes.py", "one_sweep.py")
     }
+    for file in (file for pattern in BUILDERS for file in paths.PACKAGE.glob(pattern)):
+        scripts[str(file.relative_to(paths.PACKAGE.parent))] = file.read_text()
     bundle.pack(args.output, "gpu_campaign.py", packed, scripts)
     print(
         f"{args.output}: {args.output.stat().st_size / 1e6:.1f} MB. There: python "

@@ -14,11 +14,13 @@ from accelbench.worker.backends.base import Device
 from accelbench.worker.backends.routes import Route, Routes
 from accelbench.worker.records.job import Job
 from accelbench.worker.records.outcomes import Restart
+from accelbench.worker.records.precision import PRECISIONS
 from accelbench.worker.records.types import Record
 from accelbench.worker.run.prepare import Preparer
 from accelbench.worker.run.sweep import Sweep
 
 POISONED_SIZE = 96
+PROFILED_STEPS = 5
 
 
 def poison(plan: Record, job: Job, device: Device) -> str:
@@ -71,6 +73,26 @@ def ceilings(plan: Record, job: Job, device: Device) -> Record:
     return found
 
 
+def kernels(plan: Record, job: Job, device: Device) -> float:
+    """The seconds that a real step's kernels take, by torch's profiler. The weights are random."""
+    from accelbench.datasets.models.steps import Request, prepare
+    from accelbench.datasets.models.trace import Model
+
+    (step,) = plan["steps"]
+    storage = PRECISIONS[step["precision"]].storage
+    request = Request(step["step"], step["batch"], step["sequence"] or 0, storage)
+    device.enter(step["precision"])
+    with torch.device(device.place):
+        run = prepare(*Model(step["model"]).built(request, device.place), request, real=True).run
+    device.host_block(run, PROFILED_STEPS)
+    with torch.profiler.profile() as profile:
+        device.host_block(run, PROFILED_STEPS)
+    if device.place == "cpu":
+        return profile.key_averages().self_cpu_time_total / 1e6 / PROFILED_STEPS
+    on_card = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    return sum(event.time_range.elapsed_us() for event in on_card) / 1e6 / PROFILED_STEPS
+
+
 def model(plan: Record, job: Job, device: Device) -> str:
     return device.model()
 
@@ -79,5 +101,7 @@ if __name__ == "__main__":
     job = Job.parse(sys.argv[2])
     job.threads = stack.cores()
     plan = json.loads(Path(job.plan).read_text())
-    probe = {"poison": poison, "ceilings": ceilings, "model": model}[sys.argv[1]]
+    probe = {"poison": poison, "ceilings": ceilings, "kernels": kernels, "model": model}[
+        sys.argv[1]
+    ]
     print(json.dumps(probe(plan, job, backends.open_device(plan["backend"], job, {}))))

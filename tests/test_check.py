@@ -15,7 +15,7 @@ from accelbench.worker import ops
 from accelbench.worker.backends.routes import Route
 from accelbench.worker.backends.torch.arrays import Tensors
 from accelbench.worker.backends.torch.cpu import Cpu
-from accelbench.worker.backends.torch.routes import IMPLEMENTED, conv_cpu, panels
+from accelbench.worker.backends.torch.routes import IMPLEMENTED
 from accelbench.worker.ops import check
 from accelbench.worker.records.precision import PRECISIONS
 from accelbench.worker.run import sweep as sweep_module
@@ -50,9 +50,7 @@ ONEDNN_HAS = {
 def assert_every_route_passes(point, precision):
     """But for oneDNN's, in a precision that it says this processor lacks."""
     loaded = load(point, precision)
-    with mock.patch.object(panels, "has_small_kernels", lambda: True):
-        routes = loaded.tuned()
-    for route in routes:
+    for route in loaded.tuned():
         if "oneDNN" not in route.name or ONEDNN_HAS[precision]:
             assert error_of(loaded, route) < 0.02
 
@@ -69,7 +67,7 @@ def test_every_onednn_route_is_raced(folder):
     )
     found = sweep(None, plan={**plan, "cases": plan["cases"][:9]})
     tried = [item for record in found for item in record["tried"].items() if "oneDNN" in item[0]]
-    assert len(dict(tried)) == 5 and all(isinstance(seconds, float) for _, seconds in tried)
+    assert len(dict(tried)) == 3 and all(isinstance(seconds, float) for _, seconds in tried)
 
 
 @given(
@@ -103,24 +101,37 @@ def test_any_convolution_passes(channels, kernel, stride, padding, dilation, gro
     assert_every_route_passes(conv.point(layer, 2), precision)
 
 
-@given(
-    st.tuples(st.integers(1, 900), st.sampled_from([1, 24, 96, 144]), st.integers(1, 5200)),
-    st.integers(1, 5),
-)
-def test_panels_cover_every_row(sizes, threads):
-    with mock.patch.object(panels, "threads", lambda: threads):
-        assert_every_route_passes(gemm.point(*sizes), "fp64")
-
-
-@given(pairs(5, 40), st.integers(1, 9), st.integers(1, 2), st.booleans(), st.integers(1, 5))
-def test_pieces_cover_every_image(size, batch, stride, depthwise, threads):
-    layer = {"in": 32, "out": 32, "size": size, "groups": 32 if depthwise else 1}
-    layer.update(kernel=[3, 3], stride=[stride, 1], padding=[1, 1], dilation=[1, 1])
-    with (
-        mock.patch.object(panels, "threads", lambda: threads),
-        mock.patch.multiple(conv_cpu, PIECE_BYTES=2**17, TAP_BYTES=2**17),
-    ):
-        assert_every_route_passes(conv.point(layer, batch), "fp64")
+@pytest.mark.parametrize("precision", ["fp32", "fp64"])
+def test_tuned_routes_do_the_same_job(folder, precision):
+    """Each reads its activations anew in every call, and returns one ordinary dense array."""
+    suites = "gemm bert conv spmm elementwise attention stencil apps"
+    grids = {"conv": {"models": "mobilenet_v2", "batches": 2}, "apps": {"programs": "solve sobel"}}
+    plan = make_plan({**FIVE_SUITES, **grids, "suites": suites, "variants": "tuned"})
+    tried = set()
+    for case in plan["cases"]:
+        op = ops.create({**case, "precision": precision})
+        arrays = Tensors("cpu", op.precision, folder / "resources")
+        loaded = IMPLEMENTED[type(op)](op, arrays)
+        for route in loaded.tuned():
+            kind = route.name, "heads" in op.shape, any(op.shape.get("padding", []))
+            if kind in tried:
+                continue
+            tried.add(kind)
+            activations = loaded.inputs[: 1 + ("heads" in op.shape)]
+            if case["suite"] == "spmm":
+                activations = [loaded.dense]
+            if "channels last" in route.name or "oneDNN convolution" in route.name:
+                both = loaded.channels_last()
+                loaded.channels_last, activations = lambda both=both: both, both[:1]
+            call = route.build()
+            for activation in map(torch.as_tensor, activations):
+                before, kept = loaded.as_array(call()).clone(), activation.clone()
+                activation.mul_(0.5)
+                after = loaded.as_array(call()).clone()
+                activation.copy_(kept)
+                assert not torch.equal(before, after), route.name
+                assert after.layout == torch.strided
+    assert len({name for name, *_ in tried}) > 20
 
 
 @pytest.mark.parametrize("name", ["heat", "wave", "sobel"])
@@ -149,12 +160,12 @@ def test_a_growing_pool_keeps_its_values():
             assert torch.equal(part, pool.period[: len(part)])
 
 
-@pytest.mark.parametrize(("precision", "routes"), [("fp32", 5), ("fp64", 6)])
-def test_every_sparse_route_passes(folder, precision, routes):
+@pytest.mark.parametrize("precision", ["fp32", "fp64"])
+def test_every_sparse_route_passes(folder, precision):
     spmm = {"matrices": "Mycielski/mycielskian6", "widths": 300}
     values = {"suites": "spmm", "variants": "tuned", "precisions": precision, "spmm": spmm}
     (record,) = sweep({**ONE_GEMM, **values})
-    assert [type(time) for time in record["tried"].values()] == [float] * routes
+    assert [type(time) for time in record["tried"].values()] == [float] * 4
 
 
 def zeroed_tile(loaded, call):

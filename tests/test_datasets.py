@@ -20,7 +20,7 @@ from accelbench.datasets.matrices.files import read_matrix
 from accelbench.datasets.matrices.selection import SELECTED, Selection
 from accelbench.datasets.matrices.store import Store, pattern_hash
 from accelbench.datasets.matrices.study import study_matrices
-from accelbench.datasets.models.trace import trace
+from accelbench.datasets.models.layers import traced
 from accelbench.host.errors import Fatal
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
@@ -310,7 +310,7 @@ def plain():
 
 def test_a_model_is_traced_without_arithmetic(folder):
     (folder / "net.py").write_text(MODEL)
-    (first, second), files = trace("net.py:build")
+    (first, second), files = traced("net.py:build")
     assert (first["kernel"], first["stride"], first["dilation"], first["groups"]) == (
         [1, 7],
         [2, 1],
@@ -318,11 +318,11 @@ def test_a_model_is_traced_without_arithmetic(folder):
         2,
     )
     assert (second["size"], second["padding"], second["out"]) == ([100_000, 299_988], [1, 1], 6)
-    assert trace("net:build")[0] == [first, second] and files == [Path("net.py")]
+    assert traced("net:build")[0] == [first, second] and files == [Path("net.py")]
     for name, message in [
         ("net.py:biuld", "Did you mean build"),
         ("net.py:plain", "input shape"),
         ("no.py:f", "no file"),
     ]:
         with pytest.raises(Fatal, match=message):
-            trace(name)
+            traced(name)

@@ -270,6 +270,8 @@ def test_a_style_reaches_fonts_sizes_and_lines_of_every_figure(folder):
     results, verdicts = analyse()
     (folder / "s").write_text("font.family: serif\nfont.size: 11.25\nlines.linewidth: 2.2\n")
     for name, draw in drawings(evidence_of(results), list(verdicts.values())).items():
+        if name in ("models_split", "jax_against_torch"):
+            continue  # this journal has no data for them
         seen = []
         for style in (None, folder / "s"):
             with matplotlib.rc_context(settings(style)):

@@ -148,7 +148,7 @@ def test_means_cover_the_current_model(folder):
         Path("net.py").write_text(
             f"from torch import nn\ndef f(): return nn.Sequential({layers}), (1, 1, 4, 4)"
         )
-        sweep({**ONE_GEMM, "suites": "conv", "conv": {"models": "net.py:f"}})
+        sweep({**ONE_GEMM, "suites": "conv", "conv": {"models": "net.py:f", "batches": 1}})
     results = analyse()[0]
     assert sorted(case.split()[2] for case in results.cases["case"]) == ["1", "3"]
     assert "1 record of conv set aside: an earlier version of net.py:f" in results.set_aside[0]

@@ -71,7 +71,7 @@ def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
         "Figure 6: Element-wise",
         "Table 5: SpMM",
         "heat stencil",
-        "Applications in our own",
+        "Applications: milliseconds",
     ):
         assert squeezed(caption) in text
     assert headers(folder)[0]["threads"] == stack.cores()
@@ -196,8 +196,8 @@ def test_the_plan_follows_the_packages_own_files(checkout):
         len(plan_after("plan/suites/gemm.py", "(128, 256, 384)", "(8, 128, 256, 384)")["cases"])
         == 4
     )
-    peak = "title: CPU\n  peaks: {fp32: 1}"
-    assert plan_after("config/devices.yaml", "title: CPU", peak)["peaks"] == {"fp32": 1}
+    peak = "title: CPU\n  peaks: {fp32: 1}\n"
+    assert plan_after("config/devices.yaml", "title: CPU\n", peak)["peaks"] == {"fp32": 1}
 
 
 def test_the_plan_follows_users_files_and_the_cache(folder):

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from ..config.files import read_text
 from ..host.errors import Fatal
+from ..host.text import read_text
 
 MAX_BYTES = 2**29
 MAX_ROWS = 10**7

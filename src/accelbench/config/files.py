@@ -1,7 +1,5 @@
 """Reads YAML as text and merges layers of it. The schema decides what each value means."""
 
-import gzip
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +7,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from ..host.errors import Fatal
+from ..host.text import read_text
 
 MAX_BYTES = 2**24
 NOTHING = ("", "~", "null", "Null", "NULL", "None")
@@ -43,21 +42,6 @@ def parse_yaml(text: str, source: str) -> Any:
         raise Fatal(f"{source}, line {line + 1}: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise Fatal(f"{source} is not YAML text: {error}") from None
-
-
-def read_text(path: Path, max_bytes: int) -> str:
-    try:
-        if path.stat().st_size <= max_bytes:
-            with (gzip.open if path.suffix == ".gz" else open)(
-                path, "rt", encoding="utf-8-sig"
-            ) as file:
-                if len(text := file.read(max_bytes + 1)) <= max_bytes:
-                    return text
-        raise Fatal(f"{path} is larger than the limit of {max_bytes // 2**20} MiB.")
-    except (OSError, EOFError, zlib.error) as error:
-        raise Fatal(f"{path}: {getattr(error, 'strerror', None) or error}.") from None
-    except UnicodeDecodeError:
-        raise Fatal(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

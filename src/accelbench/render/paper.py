@@ -4,9 +4,9 @@ from pathlib import Path
 
 import jinja2
 
-from ..config.files import read_text
 from ..host import paths
 from ..host.errors import Fatal
+from ..host.text import read_text
 from ..plan.suites import STUDY_SUITES, SUITES
 from ..study.claims import Verdict
 from ..study.evidence import Evidence

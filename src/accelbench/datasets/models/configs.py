@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
-from ...config.files import read_text
 from ...host.errors import Fatal, unknown
+from ...host.text import read_text
 
 MAX_BYTES = 2**22
 MAX_LAYERS = 2000  # and experts, each of which is a Python object

@@ -34,6 +34,7 @@ class Device:
     shares_cores = False  # with the host's other programs
     crowds_cores = False  # it runs more threads than it is given cores
     compile_seconds = 0.0  # how long building a route may take
+    setup_seconds = 0.2  # how much longer a route's first call may take, as it loads its kernels
     operations_per_call = 1
     clock: Callable[[], float] = staticmethod(time.perf_counter)
 
@@ -152,5 +153,10 @@ class Device:
         if cold:
             return Stopwatch(block, shortest, max_repeats=1, flags=flags)
         return Stopwatch(
-            block, shortest, loaded.op.max_repeats, like_first=True, caches_warm_up=True
+            block,
+            shortest,
+            loaded.op.max_repeats,
+            like_first=True,
+            caches_warm_up=True,
+            may_stay=self.shares_cores and not loaded.op.starts_processes,
         )

@@ -65,6 +65,11 @@ class Operator:
         return self.bytes + self.scratch
 
     @property
+    def kin(self) -> Any:
+        """The cases whose times say something about this one's: at least its family."""
+        return self.family
+
+    @property
     def work(self) -> int:
         return self.flops or self.bytes
 

@@ -29,6 +29,11 @@ class Matmul(Operator, name="matmul.Matmul"):
         # Square products scale with each other; other shapes only along the batch.
         self.family = "square" if m == n == k and not lead else (m, n, k, self.paired)
 
+    @property
+    def kin(self) -> Any:
+        """Products that are large in every direction all run at about one rate."""
+        return "square" if min(self.m, self.n, self.k) >= 128 and not self.paired else self.family
+
     def operands(self, arrays: Arrays) -> list[Any]:
         if not self.precision.widened:
             return arrays.random(*self.shapes)

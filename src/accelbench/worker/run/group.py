@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections import deque
 from typing import Callable
@@ -10,10 +11,12 @@ import numpy as np
 
 from ..records.types import Outcome, Plan, PlannedCase
 from ..timing import clocks
-from ..timing.trial import MAX_VISITS
+from ..timing.trial import MAX_VISITS, MIN_VISITS
 from .prepare import Prepared
 
 RECENT_CASES = 100  # whose spread stands for the host's
+CORE_CACHE = 2**18  # bytes of operands that need next to no warm-up
+SCOUTS = 8  # one case in so many is visited although it could stay, to show the host's spread
 HOST_QUANTILE = 0.65  # of their spreads: the median of a few visits each would understate it
 
 
@@ -24,13 +27,22 @@ class Group:
         self.deviations: deque[float] = deque(maxlen=RECENT_CASES)
         self.bytes = 0  # that the entries hold
         self.started = 0.0
+        self.stays = itertools.count()
 
     @property
     def age(self) -> float:
         return time.monotonic() - self.started
 
-    def visit(self, entry: Prepared) -> None:
-        entry.trial.visit()
+    def first_visit(self, entry: Prepared) -> None:
+        able = entry.trial.could_stay(self.plan["timing"]["budget_seconds"])
+        if able and entry.op.bytes >= CORE_CACHE and next(self.stays) % SCOUTS:
+            entry.trial.stay()
+            entry.states += [self.gauge.read()] * len(entry.trial.visits)
+        else:
+            self.visit(entry)
+
+    def visit(self, entry: Prepared, settled: bool = False) -> None:
+        entry.trial.visit(settled)
         entry.states.append(self.gauge.read())
         if len(entry.trial.visits) > MAX_VISITS:  # a small group's early rounds were warm-up
             del entry.trial.visits[0]
@@ -47,14 +59,20 @@ class Group:
             due = [entry for entry in self.entries if not self.finished(entry)]
             if not due and self.age >= span:
                 break
-            for entry in due or self.entries[:]:
+            settled = False  # routes that wait for torch's threads go last, and wait once
+            for entry in sorted(due or self.entries, key=lambda entry: entry.trial.settle):
                 try:
-                    self.visit(entry)
+                    self.visit(entry, settled)
+                    settled = entry.trial.settle > 0 and not entry.op.starts_processes
                 except Exception as error:
                     self.entries.remove(entry)
                     failed(entry, error)
         entries, self.entries, self.bytes = self.entries, [], 0
-        self.deviations.extend(entry.trial.deviation() for entry in entries)
+        self.deviations.extend(
+            entry.trial.deviation()
+            for entry in entries
+            if not entry.trial.stayed or len(entry.trial.visits) >= 2 * MIN_VISITS
+        )
         drift = float(np.quantile(self.deviations or [0.0], HOST_QUANTILE))
         return [(entry.case, self._outcome(entry, drift)) for entry in entries]
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import math
 from collections import defaultdict
 from typing import Any, Callable
 
@@ -10,30 +12,67 @@ from ..records.types import Case, Outcome, PlannedCase
 
 RELIABLE_SECONDS = 0.002  # a shorter call is too much overhead to scale up from
 MARGIN = 1.5  # larger cases often run more efficiently; within this, try instead of predicting
+ROUTE_MARGIN = 1.5  # and a route may gain this much on its rivals with size
+
+
+class Pace:
+    """The times that one way of computing a kind of case has taken."""
+
+    def __init__(self) -> None:
+        self.points: list[tuple[float, float]] = []  # work and seconds, in order
+
+    def learn(self, op: Operator, seconds: float) -> None:
+        if seconds >= RELIABLE_SECONDS and op.work:
+            bisect.insort(self.points, (op.work, seconds))
+
+    def scaled(self, op: Operator, fewest: int = 1) -> float:
+        """At the best rate of the last few smaller cases: one slow size condemns no others."""
+        end = bisect.bisect(self.points, (op.work, math.inf))
+        rates = (seconds / work for work, seconds in self.points[max(0, end - 3) : end])
+        return op.work * min(rates) if end >= fewest else 0
+
+
+class PastRoutes:
+    """What each route took in this process, so that a race need not run a certain loser."""
+
+    def __init__(self) -> None:
+        self._paces: dict[Any, Pace] = defaultdict(Pace)
+        self._same: dict[Any, float] = {}
+
+    def learn(self, op: Operator, route: str, seconds: float) -> None:
+        kind = type(op), op.precision.name, route
+        self._paces[kind, op.kin].learn(op, seconds)
+        self._same[kind, str(op.shape)] = seconds
+
+    def at_least(self, op: Operator, route: str) -> float:
+        """Seconds that the route will hardly beat on this case. 0 if nothing is known."""
+        kind = type(op), op.precision.name, route
+        # One time alone may include loading the library.
+        scaled = self._paces[kind, op.kin].scaled(op, fewest=2) / ROUTE_MARGIN
+        return self._same.get((kind, str(op.shape)), scaled)
 
 
 class Predictor:
     def __init__(self, memory_limit: float, footprint: Callable[[Operator], int]) -> None:
         self.footprint = footprint
         self.memory_limit = memory_limit
-        self._times: dict[Any, list[tuple[float, float]]] = defaultdict(list)
+        self._times: dict[Any, Pace] = defaultdict(Pace)
         self._too_big: dict[Any, float] = {}
 
     @staticmethod
-    def _family(case: Case, op: Operator) -> Any:
-        return case["op"], case["implementation"], case["precision"], case["variant"], op.family
+    def _kind(case: Case) -> Any:
+        return case["op"], case["implementation"], case["precision"], case["variant"]
 
     def learn(self, case: Case, outcome: Outcome, op: Operator) -> None:
-        family = self._family(case, op)
+        family = self._kind(case), op.family
         seconds = outcome.get("time_s") or outcome.get("observed_s", 0)
-        if seconds >= RELIABLE_SECONDS:
-            self._times[family].append((op.work, seconds))
+        self._times[self._kind(case), op.kin].learn(op, seconds)
         if outcome["status"] == "out_of_memory" and not outcome.get("predicted"):
             self._too_big[family] = min(op.memory, self._too_big.get(family, op.memory))
 
     def verdict(self, case: PlannedCase, op: Operator) -> Outcome | None:
         """None if the case is worth running."""
-        family = self._family(case, op)
+        family = self._kind(case), op.family
         needed, limit = self.footprint(op) / 1e9, self.memory_limit / 1e9
         if needed > limit:
             return _predicted(
@@ -41,9 +80,7 @@ class Predictor:
             )
         if op.memory > self._too_big.get(family, op.memory):
             return _predicted("out_of_memory", "a smaller case of this kind ran out of memory")
-        smaller = sorted(point for point in self._times[family] if 0 < point[0] <= op.work)
-        # The quickest rate of the last few, so that one slow size condemns no others.
-        seconds = op.work * min((time / work for work, time in smaller[-3:]), default=0)
+        seconds = self._times[self._kind(case), op.kin].scaled(op)
         if seconds > MARGIN * case["call_seconds"]:
             return _predicted("too_slow", too_slow(seconds, case["call_seconds"]))
         return None

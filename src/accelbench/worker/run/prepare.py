@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Callable, TypeVar
@@ -13,8 +14,8 @@ from ..records.outcomes import Busy, TooSlow, classify
 from ..records.types import Outcome, PlannedCase
 from ..timing.contention import Guard
 from ..timing.sensors import State
-from ..timing.trial import LONG_CALL, Trial
-from .predict import too_slow
+from ..timing.trial import Trial
+from .predict import PastRoutes, too_slow
 
 T = TypeVar("T")
 
@@ -53,6 +54,7 @@ class Preparer:
     cold: bool
     beat: Callable[[], None]
     guard: Guard | None = None
+    past: PastRoutes = field(default_factory=PastRoutes)
     expected: list[check.Expected] = field(default_factory=list)
     tried: dict[str, float | str] = field(default_factory=dict)  # each route's time or failure
 
@@ -74,6 +76,7 @@ class Preparer:
             if seconds <= limit + 10:
                 seconds = self.undisturbed(lambda: trial.stopwatch.block(1))
             if seconds > limit:
+                self.past.learn(self.loaded.op, winner.route.name, seconds)
                 raise TooSlow(too_slow(seconds, limit), {"observed_s": seconds})
         facts = Outcome(route=winner.route.name, checked=winner.error is not None)
         if winner.error is not None:
@@ -119,14 +122,18 @@ class Preparer:
     def _race(self, routes: list[Route], frugal: bool) -> Candidate:
         """The quickest route that passes the check."""
         runners: list[Candidate] = []
-        failures = []
-        for route in routes:
+        failures: dict[Route, Exception] = {}
+        op, leader = self.loaded.op, math.inf
+        for route in sorted(routes, key=lambda route: self.past.at_least(op, route.name)):
+            if self.past.at_least(op, route.name) > HOPELESS * leader:
+                self.tried[route.name] = "skipped"
+                continue
             try:
                 runners.append(self._checked(route))
                 self._first_lap(runners)
             except Exception as error:
                 self.tried[route.name] = classify(error)["status"]
-                failures.append(error.with_traceback(None))
+                failures[route] = error.with_traceback(None)
                 runners = [entry for entry in runners if entry.route is not route]
                 if isinstance(error, Busy) or not self.device.healthy():
                     raise
@@ -136,10 +143,14 @@ class Preparer:
             leader = min(entry.best for entry in runners)
             runners = [entry for entry in runners if entry.best < HOPELESS * leader]
         if not runners:
-            raise failures[0]
+            raise failures[min(failures, key=routes.index)]
+        runners.sort(key=lambda entry: routes.index(entry.route))
         for candidate in runners:
             if len(runners) > 1 and not (candidate.confirmed or frugal):
                 self._lap(candidate)
+        for name, seconds in self.tried.items():
+            if isinstance(seconds, float):
+                self.past.learn(op, name, seconds)
         best = min(runners, key=lambda entry: entry.best)
         winner = best if best.best < WORTH_SWITCHING * runners[0].best else runners[0]
         return replace(self._checked(winner.route), best=winner.best) if frugal else winner
@@ -147,7 +158,7 @@ class Preparer:
     def _first_lap(self, runners: list[Candidate]) -> None:
         *others, new = runners
         leader = min((entry.best for entry in others), default=new.first)
-        if new.first > max(3 * leader, 10 * LONG_CALL):
+        if new.first > max(3 * leader, self.device.setup_seconds):
             self.tried[new.route.name] = new.best = new.first
         else:
             self._lap(new)

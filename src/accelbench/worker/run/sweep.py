@@ -27,7 +27,7 @@ from ..timing.contention import Guard, Host
 from . import external, ladder
 from .group import Group
 from .ledger import Ledger, make_header
-from .predict import Predictor
+from .predict import PastRoutes, Predictor
 from .prepare import Preparer
 from .probe import Probe, describe
 from .supervisor import STARTUP_SECONDS, Pulse
@@ -102,6 +102,7 @@ class Sweep:
             plan, job, make_header(plan, job, device), self.memory_limit, self._refusal
         )
         self.predictor = Predictor(self.memory_limit, device.footprint)
+        self.past = PastRoutes()
         self.pulse = Pulse(job.pulse)
         self.guard: Guard | None = None
         host = Host()
@@ -246,14 +247,16 @@ class Sweep:
         # Made here, since a device may refuse the precision.
         self.arrays = self.arrays or device.arrays(op.precision)
         guard = None if op.starts_processes else self.guard
-        preparer = Preparer(device, case, device.load(op, self.arrays), cold, beat, guard)
+        preparer = Preparer(
+            device, case, device.load(op, self.arrays), cold, beat, guard, self.past
+        )
         if metered:
             device.stay_attached()
             energy.rest(device.sensor())
             device.enter(case["precision"])
         entry = preparer.prepare(frugal)
         entry.states.append(self.group.gauge.read())
-        self.group.visit(entry)
+        self.group.first_visit(entry)
         if metered:
             while not self.group.finished(entry):  # as a burst, before the load heats the device
                 self.group.visit(entry)
@@ -264,6 +267,7 @@ class Sweep:
         self.group.bytes += op.memory if case["variant"] == "tuned" else op.held
         self.group.bytes += op.bytes * device.copies_operands
         self.predictor.learn(case, Outcome(status="ok", time_s=entry.trial.median()), op)
+        self.past.learn(op, entry.facts["route"], entry.trial.median())
 
     def _finish_group(self, span: float = 0.0) -> None:
         results = self.group.finish(

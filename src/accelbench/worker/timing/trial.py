@@ -2,6 +2,9 @@
 
 A case is visited several times, with other cases in between. Samples within a visit share the
 host's state of that moment, so the interval comes from the spread between visits.
+
+A CPU's cache takes longer to settle on large operands than a short call takes to time. Most such
+cases therefore get one stay instead, and borrow the spread between visits from the other cases.
 """
 
 from __future__ import annotations
@@ -23,6 +26,9 @@ WARM_UP_BLOCKS, WARM_UP_SECONDS = 10, 0.007
 STEADY = 0.03  # after that, a block this much quicker than the one before prolongs the warm-up
 LONGEST_WARM_UP = 0.02
 COLD = 0.1  # a first block this much slower than the known time prolongs it too
+STAY_SECONDS, STAY_BLOCKS = 0.012, (4, 60)  # the blocks at least and at most
+STAY_PARTS = 8  # of which the last three count as visits
+ONE_MOMENT = 1.25  # a stay strays further than visits at several moments do
 AGREEING = 0.05
 DRIFTING = 0.2
 # Beyond this, what other cases left in the caches no longer shows, and the checked call is a sample
@@ -50,6 +56,7 @@ class Stopwatch:
     long_call: float = LONG_CALL
     visit_seconds: float = VISIT_SECONDS  # a visit takes samples for this long
     caches_warm_up: bool = False  # a CPU's do, slowly, unless each block flushes them
+    may_stay: bool = False
     flags: set[str] = field(default_factory=set)  # what the times should be labelled with
     launches: list[float] = field(default_factory=list)  # the host's seconds to queue one call
 
@@ -72,6 +79,7 @@ class Trial:
         self.undisturbed = undisturbed  # takes a visit again if other programs were in the way
         self.repeats = 1
         self.visits: list[list[float]] = []
+        self.stayed = False
         self.retaken = 0
         self.spent = 0.0
 
@@ -116,11 +124,36 @@ class Trial:
             samples.append(self._sample())
         return samples
 
-    def visit(self) -> None:
-        if self.settle:
+    def _take_stay(self) -> list[float]:
+        self.retaken += 1
+        samples, (fewest, most) = [self._calibrate(self._sample())], STAY_BLOCKS
+        while len(samples) < most and (
+            len(samples) < fewest or sum(samples) * self.repeats < STAY_SECONDS
+        ):
+            samples.append(self._sample())
+        return samples
+
+    def _taken(self, take: Callable[[], list[float]], settled: bool) -> list[float]:
+        if self.settle and not settled:
             time.sleep(self.settle)
-        self.visits.append(self.undisturbed(self._take))
+        samples = self.undisturbed(take)
         self.retaken -= 1  # the last take is the one kept
+        return samples
+
+    def could_stay(self, budget: float) -> bool:
+        """Whether calls are short, and the budget too small to warm them up at every visit."""
+        short = self.stopwatch.may_stay and self.first < self.stopwatch.long_call
+        return short and budget < MIN_VISITS * WARM_UP_SECONDS
+
+    def stay(self) -> None:
+        samples = self._taken(self._take_stay, settled=False)
+        size = max(1, len(samples) // STAY_PARTS)
+        last = samples[-MIN_VISITS * size :]
+        self.visits, self.stayed = [last[at : at + size] for at in range(0, len(last), size)], True
+
+    def visit(self, settled: bool = False) -> None:
+        """`settled` says that the cores have been left alone already."""
+        self.visits.append(self._taken(self._take, settled))
         if len(self.visits) == MIN_VISITS - 1 and self.first_agrees():
             self.visits.insert(0, [self.first])
 
@@ -154,7 +187,7 @@ class Trial:
             return False
         if len(self.visits) < OUTVOTING_VISITS and self.deviation() > DRIFTING:
             return self.median() > 1  # a disturbed visit is worth outvoting, unless calls are long
-        if len(self.visits) >= MAX_VISITS or self.spent >= budget:
+        if self.stayed or len(self.visits) >= MAX_VISITS or self.spent >= budget:
             return True
         return self.half_width() <= target
 
@@ -170,5 +203,6 @@ class Trial:
         operands happen to lie in memory, are common to them all.
         """
         median = self.median()
+        host_deviation *= ONE_MOMENT if self.stayed else 1
         factor = math.exp(math.hypot(self.half_width(), 1.96 * host_deviation))
         return Summary(median, median / factor, median * factor)

@@ -18,6 +18,7 @@ class Cpu(TorchDevice):
     cold_streams = False
     mixes_precisions = True
     shares_cores = True
+    setup_seconds = 0.02
 
     def model(self) -> str:
         return stack.processor()

@@ -14,6 +14,7 @@ from .routes import IMPLEMENTED
 
 
 class TorchDevice(Device):
+    method = 3
     implemented = IMPLEMENTED
     packages = ("torch", "numpy", "torch_geometric", "poptorch", "sambaflow", "habana_torch_plugin")
     place = "cpu"  # where torch keeps the operands

@@ -36,7 +36,7 @@ BLOCK_SECONDS = 2 * SHORTEST_BLOCK  # such blocks agree within 0.2%, so a visit 
 
 
 class EventDevice(TorchDevice):
-    method = 3
+    method = 4
     cache_bytes = 2**28
     fragments = True
 

@@ -69,6 +69,7 @@ def compile_pef(case: str, folder: str) -> None:
 
 
 class Rdu(TorchDevice):
+    method = 2
     cold_streams = False
     one_at_a_time = True
     compile_seconds = 7200.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import functools
 import os
@@ -9,7 +10,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Iterator
 
+import numpy as np
 import torch
 
 from ....ops import Operator, streams
@@ -22,19 +25,37 @@ from ..arrays import Tensors
 from .base import SETTLE, TorchRoutes
 
 
+@contextlib.contextmanager
+def _taking_turns(place: str) -> Iterator[None]:
+    """Threads that start in here do not interrupt one another when they wake.
+
+    Gloo's polling thread spins on a lock. If it interrupts the lock's holder, the message waits for
+    the end of a time slice: 4 ms instead of 0.2.
+    """
+    if place != "cpu" or sys.platform != "linux" or os.sched_getscheduler(0) != os.SCHED_OTHER:
+        yield
+        return
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
 def _join(place: str, rendezvous: str, rank: int, ranks: int) -> None:
     # Every rank is on this host, so nothing should listen beyond it.
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = loopback
     if place == "cuda":
         torch.cuda.set_device(rank)
-    torch.distributed.init_process_group(
-        "nccl" if place == "cuda" else "gloo",
-        store=torch.distributed.FileStore(rendezvous, ranks),
-        rank=rank,
-        world_size=ranks,
-        timeout=datetime.timedelta(seconds=120),
-    )
+    with _taking_turns(place):
+        torch.distributed.init_process_group(
+            "nccl" if place == "cuda" else "gloo",
+            store=torch.distributed.FileStore(rendezvous, ranks),
+            rank=rank,
+            world_size=ranks,
+            timeout=datetime.timedelta(seconds=120),
+        )
 
 
 def serve(place: str, rendezvous: str, rank: str, ranks: str) -> None:
@@ -86,7 +107,10 @@ class Allreduce(TorchRoutes, op=streams.Allreduce):
         self.buffer = torch.empty_like(self.inputs[0])
 
     def before_block(self, repeats: int) -> None:
-        self.buffer.copy_(self.inputs[0])
+        if self.place == "cpu":  # torch's threads would go on spinning beside the ranks
+            np.copyto(self.buffer.numpy(), self.inputs[0].numpy())
+        else:
+            self.buffer.copy_(self.inputs[0])
         self.ranks.announce(self.op.size, repeats)
 
     def stock(self) -> Route:

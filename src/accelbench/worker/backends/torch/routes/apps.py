@@ -26,20 +26,20 @@ class Solve(TorchRoutes, op=apps.Solve):
         routes = [self.stock()]
         # NumPy would solve an FP32 system in FP64.
         if self.place == "cpu" and self.op.precision.name == "fp64":
-            routes.append(Route("numpy.linalg.solve", self._numpy, SETTLE))
+            routes.append(
+                Route("numpy.linalg.solve", lambda: partial(np.linalg.solve, *self.inputs), SETTLE)
+            )
         if self.place == "cpu":
-            routes.append(Route("LAPACK gesv through SciPy", self._lapack, SETTLE))
+            routes.append(Route("LAPACK getrf and getrs through SciPy", self._lapack, SETTLE))
         return routes
-
-    def _numpy(self) -> Any:
-        return partial(np.linalg.solve, np.asfortranarray(self.inputs[0]), self.inputs[1])
 
     def _lapack(self) -> Any:
         from scipy.linalg import get_lapack_funcs  # optional, as any tuned route's library is
 
-        matrix, right = np.asfortranarray(self.inputs[0]), self.inputs[1]
-        gesv = get_lapack_funcs("gesv", (matrix,))
-        return lambda: gesv(matrix, right)[2]
+        matrix, right = self.inputs
+        factor, solve = get_lapack_funcs(("getrf", "getrs"), (matrix,))
+        # To LAPACK a row-major matrix is its transpose.
+        return lambda: solve(*factor(matrix.T)[:2], right, trans=1)[0]
 
 
 def _sobel(image: torch.Tensor) -> torch.Tensor:

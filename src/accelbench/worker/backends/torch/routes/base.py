@@ -28,9 +28,7 @@ class TorchRoutes(Routes):
         return self.place == "cpu" and self.op.precision.size >= 4
 
     def as_array(self, output: Any) -> torch.Tensor:
-        if isinstance(output, np.ndarray):
-            return torch.from_numpy(output)
-        return output.to_dense() if output.is_mkldnn else output
+        return torch.from_numpy(output) if isinstance(output, np.ndarray) else output
 
     def empty_output(self) -> torch.Tensor:
         """Filled with NaN, so that the check sees whatever a route leaves unwritten."""

@@ -39,24 +39,6 @@ class Conv(Traceable, op=conv.Conv):
     def _in_channels_last(self) -> Call:
         return partial(torch.nn.functional.conv2d, *self.channels_last(), *self._arguments())
 
-    def padded(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Two views of a buffer with a border of zeros: its inside, and its windows.
-
-        The windows are indexed by image, channel, kernel row and column, output row and column.
-        """
-        (pad_y, pad_x), (height, width) = self.op.padding, self.op.shape["size"]
-        buffer = self.arrays.pad(images, pad_y, pad_x)
-        image, channel, *steps = buffer.stride()
-        windows = buffer.as_strided(
-            (*buffer.shape[:2], *self.op.kernel, *self.op.out_shape[2:]),
-            (
-                image,
-                channel,
-                *(step * by for step, by in zip(steps * 2, self.op.dilation + self.op.stride)),
-            ),
-        )
-        return buffer[:, :, pad_y : pad_y + height, pad_x : pad_x + width], windows
-
 
 def _autotuned(route: Route, deterministic: bool) -> Route:
     def build() -> Call:

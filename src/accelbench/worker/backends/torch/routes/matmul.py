@@ -11,7 +11,6 @@ from ....ops import matmul
 from ....records.outcomes import Unsupported
 from ...routes import Call, Route, bound
 from ..arrays import Tensors
-from . import panels
 from .base import SETTLE, TorchRoutes, Traceable
 
 
@@ -40,11 +39,11 @@ class Matmul(Traceable, op=matmul.Matmul):
             return [self.stock(), *([self._eight_bit(use_fast_accum=True)] if fast else [])]
         a, b = self.inputs
         on_cpu = self.place == "cpu"
-        routes = [
-            self.stock(),
-            Route("torch.matmul, B transposed in memory", self._transposed),
-        ]
-        if on_cpu and self.op.precision.name == "fp16" and not self.op.paired:
+        weights = not self.op.paired  # in attention B is an activation too, and stays as it is
+        routes = [self.stock()]
+        if weights:
+            routes.append(Route("torch.matmul, B transposed in memory", self._transposed))
+        if on_cpu and self.op.precision.name == "fp16":
             routes.reverse()  # the plain call is emulated on most CPUs; this lets the race drop it
         if self.op.flops < 1e8 or not on_cpu:
             routes.append(
@@ -53,14 +52,10 @@ class Matmul(Traceable, op=matmul.Matmul):
                     lambda: partial(torch.matmul, a, b, out=self.empty_output()),
                 )
             )
-        if on_cpu and self.op.precision.size < 8 and not self.op.paired:
+        if on_cpu and self.op.precision.size < 8 and weights:
             routes.append(Route("oneDNN linear, packed weights", self._onednn))
-        if on_cpu and self.op.precision.size < 8 and self.op.paired:
-            routes.append(Route("oneDNN grouped convolution, packed weights", self._grouped))
         if self.numpy_suits:
             routes.append(Route("numpy.matmul", self._numpy, SETTLE))
-        if self.numpy_suits and panels.suits(self.op.k, self.op.n, self.op.precision.size):
-            routes.append(Route("numpy.matmul, packed panels", self._panels, SETTLE))
         return routes
 
     def _transposed(self) -> Call:
@@ -73,36 +68,12 @@ class Matmul(Traceable, op=matmul.Matmul):
         packed = library._reorder_linear_weight(b.t().contiguous(), a.numel() // self.op.k)
         return partial(library._linear_pointwise.default, a, packed, None, "none", [], "")
 
-    def _grouped(self) -> Call:
-        """A head is a group and a token is a pixel: so oneDNN takes many small products."""
-        a, b = self.inputs
-        batch, heads = a.shape[:2]
-        geometry = [0, 0], [1, 1], [1, 1], batch * heads
-        tokens = a.permute(2, 0, 1, 3).reshape(1, 1, self.op.m, -1).permute(0, 3, 1, 2)
-        library = torch.ops.mkldnn
-        weights = b.transpose(-1, -2).reshape(-1, self.op.k, 1, 1)
-        packed = library._reorder_convolution_weight(weights, *geometry, tokens.shape)
-        convolve = library._convolution_pointwise.default
-        by_head = batch, heads, self.op.n, self.op.m
-        return lambda: (
-            convolve(tokens, packed, None, *geometry, "none", [], "").view(by_head).transpose(2, 3)
-        )
-
     def _numpy(self) -> Call:
         a, b = (tensor.numpy() for tensor in self.inputs)
         out = self.empty_output().numpy()
         if not self.op.paired:  # one large product, not one for each batch entry
             a, out = a.reshape(-1, self.op.k), out.reshape(-1, self.op.n)
         return partial(np.matmul, a, b, out=out)
-
-    def _panels(self) -> Call:
-        """The threads share the heads, or else the rows."""
-        a, b = self.inputs
-        out = self.empty_output()
-        last = -3 if self.op.paired else -2
-        left, result = a.flatten(0, last).numpy(), out.flatten(0, last).numpy()
-        packed = panels.pack(b.flatten(0, 1) if self.op.paired else b)
-        return panels.together(panels.multiply_in_shares(left, packed, result), out)
 
 
 class Offload(TorchRoutes, op=matmul.Offload):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from functools import partial
-from typing import Any, Callable
+from typing import Any
 
 import torch
 
@@ -13,9 +13,6 @@ from ....ops.arrays import Arrays
 from ....records.outcomes import Unsupported
 from ...routes import Call, Route
 from .base import TorchRoutes
-
-BLOCK_WIDTH = 128
-NARROW_WIDTH = 16  # at which MKL's FP64 kernel is quickest
 
 
 @functools.lru_cache(maxsize=None)
@@ -85,44 +82,27 @@ class Spmm(TorchRoutes, op=spmm.Spmm):
         }[self.op.implementation]
 
     def tuned(self) -> list[Route]:
-        narrow = "torch CSR, int32 indices, out=", self._narrow_csr
-        bags = "embedding_bag with weights", self._embedding_bag
-        reducing = "torch CSR, reduce=sum", self._reducing_csr  # torch's own kernel, not MKL's
-        on_cpu, fp64 = self.place == "cpu", self.op.precision.name == "fp64"
-        routes = [Route("torch CSR", self._stock_csr)]
-        for name, build in (narrow, bags, reducing) if on_cpu else (narrow, bags):
-            routes.append(Route(name, partial(build, self.dense)))
-        blocked = []
-        if on_cpu and self.op.width > 2 * BLOCK_WIDTH:
-            blocked.append((reducing if fp64 else bags, BLOCK_WIDTH))
-        if on_cpu and fp64 and self.op.width > NARROW_WIDTH:
-            blocked.append((narrow, NARROW_WIDTH))
-        for (name, build), width in blocked:
-            in_blocks = partial(self._in_blocks, build, width)
-            routes.append(Route(f"{name}, in column blocks", in_blocks))
+        routes = [
+            Route("torch CSR", self._stock_csr),
+            Route("torch CSR, int32 indices, out=", self._narrow_csr),
+            Route("embedding_bag with weights", self._embedding_bag),
+        ]
+        if self.place == "cpu":  # torch's own kernel, not MKL's
+            routes.append(Route("torch CSR, reduce=sum", self._reducing_csr))
         return routes
 
-    def _narrow_csr(self, dense: torch.Tensor) -> Call:
-        out = dense.new_zeros(self.op.shape["rows"], dense.shape[1])
-        return partial(torch.addmm, out, self._csr(torch.int32), dense, beta=0, out=out)
+    def _narrow_csr(self) -> Call:
+        out = self.dense.new_zeros(self.op.shape["rows"], self.op.width)
+        return partial(torch.addmm, out, self._csr(torch.int32), self.dense, beta=0, out=out)
 
-    def _reducing_csr(self, dense: torch.Tensor) -> Call:
-        return partial(torch.sparse.mm, self._csr(torch.int32), dense, "sum")
+    def _reducing_csr(self) -> Call:
+        return partial(torch.sparse.mm, self._csr(torch.int32), self.dense, "sum")
 
-    def _embedding_bag(self, dense: torch.Tensor) -> Call:
+    def _embedding_bag(self) -> Call:
         pattern = self.pattern
         columns, pointers = self._shared(
             "bags", lambda: (pattern.columns.int(), pattern.pointers.int())
         )
-        bags = partial(
-            torch.embedding_bag, dense, columns, pointers, False, 0, False, pattern.values, True
-        )
+        arguments = self.dense, columns, pointers, False, 0, False, pattern.values, True
+        bags = partial(torch.embedding_bag, *arguments)
         return lambda: bags()[0]
-
-    def _in_blocks(self, build: Callable[[torch.Tensor], Call], width: int) -> Call:
-        """Operand and result are laid out in blocks of columns, which stay in the cache."""
-        calls = [build(block.contiguous()) for block in self.dense.split(width, 1)]
-        return lambda: [call() for call in calls]
-
-    def as_array(self, output: Any) -> torch.Tensor:
-        return torch.cat(output, 1) if isinstance(output, list) else output
