@@ -1,4 +1,4 @@
-"""`tuned` beside other libraries that do the same job, in FP32. Needs onnx and onnxruntime.
+"""`tuned` beside other libraries that do the same job, in FP32.
 
 Each library may keep what `tuned` may: weights, the sparse matrix and an output buffer. They take
 turns, each in a new process with the worker's threads and allocator, and get 0.1 s a case.
@@ -24,6 +24,7 @@ from tuned import has_stock_route, tuned
 
 from accelbench.plan.suites import STUDY_SUITES
 from accelbench.worker import backends, ops, stack
+from accelbench.worker.backends.torch.routes.onnx_runtime import session_call
 from accelbench.worker.records.job import Job
 from accelbench.worker.records.precision import PRECISIONS
 from accelbench.worker.run.variables import environment
@@ -37,37 +38,18 @@ def has_weights(op: Any) -> bool:
 
 
 def with_onnxruntime(suite: str, op: Any, loaded: Any) -> Call | None:
-    import onnxruntime
-    from onnx import TensorProto, helper, numpy_helper
-
+    """At its defaults, under which its threads spin between calls."""
     if suite == "spmm":
         return None
-    arrays = dict(zip("ab", (tensor.numpy() for tensor in loaded.inputs)))
-    kind, names, options = "MatMul", list(arrays), {}
+    kind, inputs, options = "MatMul", list(loaded.inputs), {}
     if suite == "conv":
         options = {"strides": op.stride, "pads": op.padding * 2, "dilations": op.dilation}
         kind, options["group"] = "Conv", op.groups
     elif suite == "elementwise":
         kind = {"square": "Mul", "relu": "Relu", "sigmoid": "Sigmoid"}[op.family]
-        names *= 2 if kind == "Mul" else 1
-    kept = [numpy_helper.from_array(arrays.pop("b"), "b")] if has_weights(op) else []
-    graph = helper.make_graph(
-        [helper.make_node(kind, names, ["y"], **options)],
-        "case",
-        [helper.make_tensor_value_info(n, TensorProto.FLOAT, x.shape) for n, x in arrays.items()],
-        [helper.make_tensor_value_info("y", TensorProto.FLOAT, op.out_shape)],
-        kept,
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = stack.cores()
-    session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
-    binding, wrap = session.io_binding(), onnxruntime.OrtValue.ortvalue_from_numpy
-    out = np.zeros(op.out_shape, np.float32)
-    for name, array in arrays.items():
-        binding.bind_ortvalue_input(name, wrap(array))
-    binding.bind_ortvalue_output("y", wrap(out))
-    return lambda: (session.run_with_iobinding(binding), out)[1]
+        inputs *= 2 if kind == "Mul" else 1
+    weights = [inputs.pop()] if has_weights(op) else []
+    return session_call(loaded, kind, inputs, weights, spinning=True, **options)
 
 
 def with_numpy(suite: str, op: Any, loaded: Any) -> Call | None:
@@ -75,7 +57,7 @@ def with_numpy(suite: str, op: Any, loaded: Any) -> Call | None:
         return None
     a, *rest = (tensor.numpy() for tensor in loaded.inputs)
     out = np.zeros(op.out_shape, np.float32)
-    if op.family == "square":
+    if suite == "elementwise" and op.family == "square":
         return partial(np.square, a, out=out)
     if op.family == "relu":
         return partial(np.maximum, a, np.float32(0), out=out)

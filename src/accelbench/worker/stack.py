@@ -13,7 +13,8 @@ from typing import Container
 from .records.privacy import digest
 
 PACKAGES = re.compile(
-    r"(torch|numpy|torch_geometric|poptorch|sambaflow|habana_torch_plugin|jax|jaxlib|libtpu)"
+    r"(torch|numpy|torch_geometric|poptorch|sambaflow|habana_torch_plugin|jax|jaxlib|libtpu"
+    r"|onnxruntime)"
     r"-([^-]+).*\.(dist|egg)-info"
 )
 

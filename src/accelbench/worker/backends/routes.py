@@ -19,6 +19,7 @@ class Route(NamedTuple):
     name: str
     build: Callable[[], Call]
     settle: float = 0.0  # seconds to leave the cores alone before a visit
+    threads: int = 0  # that the call keeps for itself
 
 
 def bound(name: str, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Route:

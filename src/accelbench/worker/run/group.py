@@ -33,6 +33,10 @@ class Group:
     def age(self) -> float:
         return time.monotonic() - self.started
 
+    @property
+    def threads(self) -> int:
+        return sum(entry.threads for entry in self.entries)
+
     def first_visit(self, entry: Prepared) -> None:
         able = entry.trial.could_stay(self.plan["timing"]["budget_seconds"])
         if able and entry.op.bytes >= CORE_CACHE and next(self.stays) % SCOUTS:

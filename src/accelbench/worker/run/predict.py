@@ -33,7 +33,7 @@ class Pace:
 
 
 class PastRoutes:
-    """What each route took in this process, so that a race need not run a certain loser."""
+    """What each route took in this process, so that a race need not find it out again."""
 
     def __init__(self) -> None:
         self._paces: dict[Any, Pace] = defaultdict(Pace)
@@ -44,12 +44,15 @@ class PastRoutes:
         self._paces[kind, op.kin].learn(op, seconds)
         self._same[kind, str(op.shape)] = seconds
 
+    def known(self, op: Operator, route: str) -> float:
+        """The route's time on this very case, as when its stock twin ran. Else infinite."""
+        return self._same.get(((type(op), op.precision.name, route), str(op.shape)), math.inf)
+
     def at_least(self, op: Operator, route: str) -> float:
         """Seconds that the route will hardly beat on this case. 0 if nothing is known."""
         kind = type(op), op.precision.name, route
         # One time alone may include loading the library.
-        scaled = self._paces[kind, op.kin].scaled(op, fewest=2) / ROUTE_MARGIN
-        return self._same.get((kind, str(op.shape)), scaled)
+        return self._paces[kind, op.kin].scaled(op, fewest=2) / ROUTE_MARGIN
 
 
 class Predictor:

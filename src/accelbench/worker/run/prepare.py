@@ -20,7 +20,8 @@ from .predict import PastRoutes, too_slow
 T = TypeVar("T")
 
 WORTH_SWITCHING = 0.97  # a route must beat the first one by more than noise to replace it
-HOPELESS = 1.5  # a route this much slower than the best gets no second look
+CLOSE = 1.25  # a route further behind the best gets no second look
+HOPELESS = 1.5  # and one that is expected to lie this far behind is not run
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Candidate:
     first: float
     prepare_s: float
     best: float = float("inf")
+    lapped: bool = False
     confirmed: bool = False  # its checked call and its lap agree, so it needs no second lap
 
 
@@ -43,6 +45,7 @@ class Prepared:
     call: Call
     trial: Trial
     facts: Outcome
+    threads: int
     states: list[State | None] = field(default_factory=list)  # at the checked call and each visit
 
 
@@ -57,17 +60,15 @@ class Preparer:
     past: PastRoutes = field(default_factory=PastRoutes)
     expected: list[check.Expected] = field(default_factory=list)
     tried: dict[str, float | str] = field(default_factory=dict)  # each route's time or failure
+    failures: dict[str, Exception] = field(default_factory=dict)
 
     def prepare(self, frugal: bool = False) -> Prepared:
         """`frugal` keeps only one route's buffers at a time."""
         routes = self.device.routes(self.loaded, self.case["variant"])
-        if len(routes) == 1:
-            winner = self._checked(routes[0])
-            trial = self._trial(winner, winner.first, first_counts=True)
-        else:
-            winner = self._race(routes, frugal)
-            # Timed afresh: the race's samples were picked for being low.
-            trial = self._trial(winner, winner.best)
+        winner = self._checked(routes[0]) if len(routes) == 1 else self._race(routes, frugal)
+        # After a lap it is timed afresh: the race's samples were picked for being low.
+        first = winner.best if winner.lapped else winner.first
+        trial = self._trial(winner, first, first_counts=not winner.lapped)
         self.expected = []  # its arrays would pin parts of the blocks that the call needs
         limit = self.case["call_seconds"]
         if trial.first > limit:
@@ -86,7 +87,7 @@ class Preparer:
             facts["cache"] = "cold"
         if self.tried:
             facts["tried"] = self.tried
-        return Prepared(self.case, self.loaded.op, winner.call, trial, facts)
+        return Prepared(self.case, self.loaded.op, winner.call, trial, facts, winner.route.threads)
 
     def undisturbed(self, measure: Callable[[], T]) -> T:
         return self.guard.undisturbed(measure, self.beat) if self.guard else measure()
@@ -121,44 +122,58 @@ class Preparer:
 
     def _race(self, routes: list[Route], frugal: bool) -> Candidate:
         """The quickest route that passes the check."""
+        op, first = self.loaded.op, routes[0]
+        known = self.past.known(op, first.name)
+        if known == math.inf:
+            winner = self._run(routes, math.inf, frugal)
+        else:  # it runs again only to be checked, if it wins
+            self.tried[first.name] = known
+            winner = self._run(routes[1:], known, frugal)
+            if not winner or winner.best > WORTH_SWITCHING * known:
+                del winner
+                return self._checked(first)
+        if not winner:
+            raise self.failures[min(self.failures, key=[route.name for route in routes].index)]
+        return self._checked(winner.route) if frugal else winner
+
+    def _run(self, routes: list[Route], leader: float, frugal: bool) -> Candidate | None:
+        """The best of some routes, unless all fail or lie far behind the `leader`'s seconds."""
+        op, rival = self.loaded.op, leader
         runners: list[Candidate] = []
-        failures: dict[Route, Exception] = {}
-        op, leader = self.loaded.op, math.inf
-        for route in sorted(routes, key=lambda route: self.past.at_least(op, route.name)):
+        order = sorted(routes, key=lambda route: self.past.at_least(op, route.name))
+        for route in order:
             if self.past.at_least(op, route.name) > HOPELESS * leader:
                 self.tried[route.name] = "skipped"
                 continue
             try:
                 runners.append(self._checked(route))
-                self._first_lap(runners)
+                self._first_lap(runners[-1], leader, last=route is order[-1])
             except Exception as error:
                 self.tried[route.name] = classify(error)["status"]
-                failures[route] = error.with_traceback(None)
+                self.failures[route.name] = error.with_traceback(None)
                 runners = [entry for entry in runners if entry.route is not route]
                 if isinstance(error, Busy) or not self.device.healthy():
                     raise
                 continue
+            self.past.learn(op, route.name, runners[-1].best)
             if frugal:
                 del runners[-1].call
-            leader = min(entry.best for entry in runners)
-            runners = [entry for entry in runners if entry.best < HOPELESS * leader]
-        if not runners:
-            raise failures[min(failures, key=routes.index)]
-        runners.sort(key=lambda entry: routes.index(entry.route))
+            leader = min(leader, runners[-1].best)
+            runners = [entry for entry in runners if entry.best < CLOSE * leader]
         for candidate in runners:
-            if len(runners) > 1 and not (candidate.confirmed or frugal):
+            contested = len(runners) > 1 or rival < CLOSE * leader
+            if contested and not (candidate.confirmed or frugal):
                 self._lap(candidate)
-        for name, seconds in self.tried.items():
-            if isinstance(seconds, float):
-                self.past.learn(op, name, seconds)
+        if not runners:
+            return None
         best = min(runners, key=lambda entry: entry.best)
-        winner = best if best.best < WORTH_SWITCHING * runners[0].best else runners[0]
-        return replace(self._checked(winner.route), best=winner.best) if frugal else winner
+        earliest = min(runners, key=lambda entry: routes.index(entry.route))
+        return best if best.best < WORTH_SWITCHING * earliest.best else earliest
 
-    def _first_lap(self, runners: list[Candidate]) -> None:
-        *others, new = runners
-        leader = min((entry.best for entry in others), default=new.first)
-        if new.first > max(3 * leader, self.device.setup_seconds):
+    def _first_lap(self, new: Candidate, leader: float, last: bool) -> None:
+        """Unless the checked call has already lost, or won."""
+        lost, won = new.first > 3 * leader, last and new.first < leader / HOPELESS
+        if new.first > self.device.setup_seconds and (lost or won):
             self.tried[new.route.name] = new.best = new.first
         else:
             self._lap(new)
@@ -166,5 +181,5 @@ class Preparer:
     def _lap(self, candidate: Candidate) -> None:
         trial = self._trial(candidate, min(candidate.first, candidate.best), first_counts=True)
         trial.visit()
-        candidate.confirmed = trial.first_agrees()
+        candidate.lapped, candidate.confirmed = True, trial.first_agrees()
         self.tried[candidate.route.name] = candidate.best = min(candidate.best, trial.median())

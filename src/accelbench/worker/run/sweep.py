@@ -33,6 +33,7 @@ from .probe import Probe, describe
 from .supervisor import STARTUP_SECONDS, Pulse
 
 GROUP_SECONDS = 4.0  # of first visits, so that a case's visits lie about this far apart
+GROUP_THREADS = 128  # that its calls keep for themselves
 LAST_GROUP_SECONDS = 0.5  # a short last group gets more rounds instead
 
 
@@ -189,7 +190,7 @@ class Sweep:
             self._release()
             self._attempt(case, op, last=True)
             alone = True
-        if alone or self.group.age > GROUP_SECONDS:
+        if alone or self.group.age > GROUP_SECONDS or self.group.threads > GROUP_THREADS:
             self._finish_group()
             self.device.after_case()
 

@@ -43,12 +43,13 @@ class Host:
         self.keeps_count = os.path.exists("/proc/self/schedstat")
 
     def waited(self) -> float:
-        """Seconds that the living threads have spent on a run queue."""
-        nanoseconds = 0
+        """Seconds that the living threads have spent on a run queue, unless they are meant to."""
+        nanoseconds, policy = 0, os.sched_getscheduler(0)
         for thread in os.listdir("/proc/self/task"):
             path = f"/proc/self/task/{thread}/schedstat"
             with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:  # it ended
-                nanoseconds += int(file.read(100).split()[1])
+                if os.sched_getscheduler(int(thread)) == policy:  # Gloo's threads give way
+                    nanoseconds += int(file.read(100).split()[1])
         return nanoseconds / 1e9
 
     def usage(self) -> Usage:

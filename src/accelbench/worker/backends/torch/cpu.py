@@ -14,6 +14,7 @@ from .device import TorchDevice
 
 
 class Cpu(TorchDevice):
+    packages = (*TorchDevice.packages, "onnxruntime")
     usable = 0.6  # the system and the user's other programs live here too
     cold_streams = False
     mixes_precisions = True

@@ -16,7 +16,14 @@ from .routes import IMPLEMENTED
 class TorchDevice(Device):
     method = 3
     implemented = IMPLEMENTED
-    packages = ("torch", "numpy", "torch_geometric", "poptorch", "sambaflow", "habana_torch_plugin")
+    packages: tuple[str, ...] = (
+        "torch",
+        "numpy",
+        "torch_geometric",
+        "poptorch",
+        "sambaflow",
+        "habana_torch_plugin",
+    )
     place = "cpu"  # where torch keeps the operands
     cache_bytes = 2**27  # written to push operands out of the caches
 

@@ -10,6 +10,7 @@ import torch
 
 from ....ops import streams
 from ...routes import Call, Route, bound
+from . import onnx_runtime
 from .base import Traceable
 
 
@@ -35,6 +36,8 @@ class Elementwise(Traceable, op=streams.Elementwise):
         # NumPy has one thread but less overhead, and no sigmoid.
         if self.numpy_suits and self.op.size <= 2**18 and self.op.family != "sigmoid":
             routes.append(Route("NumPy with out=", self._numpy))
+        if self.op.family == "sigmoid":
+            routes += onnx_runtime.routes(self, "Sigmoid", [x])
         return routes
 
     def _numpy(self) -> Call:

@@ -11,6 +11,7 @@ from ....ops import matmul
 from ....records.outcomes import Unsupported
 from ...routes import Call, Route, bound
 from ..arrays import Tensors
+from . import onnx_runtime
 from .base import SETTLE, TorchRoutes, Traceable
 
 
@@ -43,8 +44,6 @@ class Matmul(Traceable, op=matmul.Matmul):
         routes = [self.stock()]
         if weights:
             routes.append(Route("torch.matmul, B transposed in memory", self._transposed))
-        if on_cpu and self.op.precision.name == "fp16":
-            routes.reverse()  # the plain call is emulated on most CPUs; this lets the race drop it
         if self.op.flops < 1e8 or not on_cpu:
             routes.append(
                 Route(
@@ -56,7 +55,8 @@ class Matmul(Traceable, op=matmul.Matmul):
             routes.append(Route("oneDNN linear, packed weights", self._onednn))
         if self.numpy_suits:
             routes.append(Route("numpy.matmul", self._numpy, SETTLE))
-        return routes
+        operands = ([a], b) if weights else ([a, b],)
+        return routes + onnx_runtime.routes(self, "MatMul", *operands)
 
     def _transposed(self) -> Call:
         a, b = self.inputs
