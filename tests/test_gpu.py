@@ -265,3 +265,19 @@ def test_the_short_grids_fill_the_archived_h100(folder, scale):
     whole = best(archive.values())
     assert all(rate > 0.85 * whole[curve] for curve, rate in best(done.values()).items())
     assert sum(record["time_s"] for record in done.values()) < 1
+
+
+@pytest.mark.parametrize(
+    ("precision", "size", "reason"),
+    [
+        ("fp8", [32, 32, 40], "FP8 on a GPU needs k and n to be multiples of 16"),
+        ("int8", [32, 36, 32], "INT8 on a GPU needs k and n to be multiples of 8"),
+        ("int8", [16, 32, 32], "INT8 on a GPU needs more than 16 rows"),
+        ("int8", [17, 8, 8], None),
+        ("fp8", [1, 16, 16], None),
+    ],
+)
+def test_the_shapes_that_eight_bit_products_take(on, precision, size, reason):
+    values = {**H100, "precisions": precision, "gemm": {"sizes": [size]}}
+    (record,) = on(Card(lambda *_: 1e-4), values)
+    assert (record["status"], record.get("reason")) == ("unsupported" if reason else "ok", reason)

@@ -69,10 +69,10 @@ def test_it_resumes_without_measuring_again(tmp_path):
     shutil.copytree(RELEASED / "0.2.0", folder)
     (path,) = folder.glob("journal/*.jsonl")
     header, *written = lines(path)
-    # Its header becomes the one that 0.2.0 would have written on this machine.
+    # Its header becomes the one that 0.2.0 would have written here, with today's timing method.
     run(tmp_path / "new", {**ONE_GEMM, "threads": 1}, "measure")
     (here,) = headers(tmp_path / "new")
-    header.update(device=here["device"], software=here["software"])
+    header.update(device=here["device"], software=here["software"], timing=here["timing"])
     for record in written:  # or the program would look newer than its figure
         record["measured_at"] = here["started_at"][:19] + "Z"
     identity = {name: header[name] for name in ("device", "threads", "software", "timing")}

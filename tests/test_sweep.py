@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import FIVE_SUITES, ONE_GEMM, needs, sweep
+from helpers import FIVE_SUITES, ONE_GEMM, needs, records, run, sweep
 
 from accelbench.plan.suites import transfer
 from accelbench.plan.suites.external import FORMATS
@@ -198,3 +198,22 @@ VELOCITY = {
 @pytest.mark.parametrize("name", FORMATS)
 def test_velocity_bench_formats(name):
     assert figure(f"starting 3 runs\n{VELOCITY[name]}\ndone\n", FORMATS[name][0]) == 12.5
+
+
+def test_onnx_runtime_is_raced_with_its_telemetry_off(folder):
+    home = folder / "home"
+    home.mkdir()
+    config = {**ONE_GEMM, "variants": "tuned", "gemm": {"sizes": 128}}
+    run(folder, config, "measure", env={"HOME": str(home), "ORT_DISABLE_TELEMETRY": ""})
+    (record,) = records(folder)
+    assert isinstance(record["tried"]["ONNX Runtime's MatMul"], float)
+    assert not list(home.rglob("*onnxruntime*"))  # where it would keep its id and its events
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the scheduling policies are Linux's")
+def test_gloos_threads_give_way_and_ours_do_not(folder):
+    values = {**ONE_GEMM, "suites": "transfer", "transfer": {"kinds": "allreduce", "sizes": 256}}
+    assert [record["status"] for record in sweep(values)] == ["ok"]
+    threads = map(int, os.listdir("/proc/self/task"))
+    assert os.SCHED_BATCH in map(os.sched_getscheduler, threads)
+    assert os.sched_getscheduler(0) == os.SCHED_OTHER

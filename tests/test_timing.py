@@ -134,3 +134,48 @@ def test_time_is_predicted_and_a_raised_limit_retries(fake):
     assert sweep(values, fake(machine)) == []
     (again,) = sweep({**values, "limits": {"call_seconds": 5}}, fake(machine))
     assert (again["case"], again["status"]) == (slow["case"], "ok")
+
+
+def test_a_slowly_settling_cache_is_warmed_once_and_scouts_show_the_hosts_spread(fake):
+    streak = []
+
+    def kernel(now, op):
+        streak[:] = [*(earlier for earlier in streak if earlier is op), op]
+        return 1e-3 * (1 + 0.4 ** len(streak)) * math.exp(0.05 * math.sin(now * 2.1))
+
+    machine = Machine(kernel)
+    sizes = [[256, 256, k] for k in range(1, 400)]  # several turns of the drift
+    found = sweep({**ONE, "gemm": {"sizes": sizes}}, fake(machine))
+    assert machine.calls < 15 * len(found)
+    assert sum(math.log(r["time_s"] / 1e-3) for r in found) / len(found) < 0.03
+    assert sum(r["time_low_s"] <= 1e-3 <= r["time_high_s"] for r in found) > 0.8 * len(found)
+
+
+def test_a_raised_budget_buys_separate_visits():
+    trial = Trial(Stopwatch(lambda repeats: repeats * 1e-3, 1e-4, stay_seconds=0.012), 1e-3)
+    assert trial.could_stay(0.015) and not trial.could_stay(0.05)
+
+
+def test_a_race_does_not_run_what_has_already_lost(fake):
+    rates, calls = {"plain": 10, "slow": 5, "quick": 1}, []
+    machine = Machine(lambda _, op: op.flops * 1e-9 * rates[calls[-1][0]])
+
+    class Racing(fake(machine)):
+        def routes(self, loaded, variant):
+            out = loaded.stock().build()()
+
+            def call(name):
+                calls.append((name, variant, loaded.op.n))
+                machine.call(loaded.op)
+                return out
+
+            names = list(rates) if variant == "tuned" else ["plain"]
+            return [Route(name, lambda name=name: lambda: call(name)) for name in names]
+
+    values = {**ONE, "variants": "stock tuned", "gemm": {"sizes": [128, 144, 160]}}
+    *_, last = tuned = [r for r in sweep(values, Racing) if r["variant"] == "tuned"]
+    assert [r["time_s"] / r["flops"] for r in tuned] == pytest.approx([1e-9] * 3, rel=1e-3)
+    assert last["tried"]["slow"] == "skipped"
+    assert last["tried"]["plain"] == pytest.approx(10 * last["time_s"], rel=1e-3)
+    assert {n for name, variant, n in calls if (name, variant) == ("slow", "tuned")} == {128, 144}
+    assert not any((name, variant) == ("plain", "tuned") for name, variant, _ in calls)

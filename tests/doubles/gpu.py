@@ -16,6 +16,7 @@ import torch
 TOP_MHZ, CAPPED_MHZ = 1980, 1600
 IDLE_WATTS, BUSY_WATTS = 100, 600
 KERNELS = (torch.matmul, torch.conv2d, torch.relu, torch.Tensor.scatter_add_)
+KERNELS += (torch._int_mm, torch._scaled_mm)
 
 
 class Machine:
@@ -210,7 +211,7 @@ class Card(Machine):
                 card.captured = None
 
         properties = types.SimpleNamespace(
-            name=self.name, total_memory=self.memory, major=self.major, uuid="one"
+            name=self.name, total_memory=self.memory, major=self.major, minor=0, uuid="one"
         )
         return {
             "is_available": lambda: True,

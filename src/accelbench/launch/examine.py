@@ -28,7 +28,7 @@ from .recipes import Recipe
 # Only for a rough duration: the rates of a device that the catalogue gives none for.
 CORE_TFLOPS, CORE_GBS = 0.05, 10
 DEVICE_TFLOPS, DEVICE_GBS = 10, 500
-CALLS, CASE_SECONDS = {"stock": 6, "tuned": 14}, 0.02
+CALLS, CASE_SECONDS = {"stock": 5, "tuned": 9}, 0.03
 
 
 def say(text: object) -> None:
@@ -72,8 +72,9 @@ def examine(config: Config, probe: bool = False) -> bool:
         minutes = max(1, round(sum(_seconds(case, platform, cores) for case in plan["cases"]) / 60))
         duration = f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"
         compiling = ", plus compiling each shape" if platform.compile_jobs else ""
+        models = " besides the models'" * any(suite.summed for suite in config.chosen_suites())
         say(
-            f"  {platform.name}: {len(plan['cases']):,} cases, {platform.launcher} "
+            f"  {platform.name}: {len(plan['cases']):,} cases{models}, {platform.launcher} "
             f"launcher, roughly {duration} from scratch{compiling}"
         )
         faults = _problems(platform, found, bool(engines.get(platform.launcher)))

@@ -134,6 +134,10 @@ class Device:
         """Run calls back to back. Returns the seconds that the device spent on them."""
         return self.host_block(call, repeats)
 
+    def settling(self, op: Operator) -> float:
+        """Seconds until a call that is repeated runs at its steady speed, if that takes long."""
+        return 0.0
+
     def stopwatch(self, loaded: Routes, call: Call, cold: bool) -> Stopwatch:
         """By the host's clock, with one wait for the device at the end of a block."""
         if self._overhead is None:
@@ -158,5 +162,5 @@ class Device:
             loaded.op.max_repeats,
             like_first=True,
             caches_warm_up=True,
-            may_stay=self.shares_cores and not loaded.op.starts_processes,
+            stay_seconds=self.settling(loaded.op),
         )

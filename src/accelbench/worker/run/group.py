@@ -15,7 +15,6 @@ from ..timing.trial import MAX_VISITS, MIN_VISITS
 from .prepare import Prepared
 
 RECENT_CASES = 100  # whose spread stands for the host's
-CORE_CACHE = 2**18  # bytes of operands that need next to no warm-up
 SCOUTS = 8  # one case in so many is visited although it could stay, to show the host's spread
 HOST_QUANTILE = 0.65  # of their spreads: the median of a few visits each would understate it
 
@@ -39,7 +38,7 @@ class Group:
 
     def first_visit(self, entry: Prepared) -> None:
         able = entry.trial.could_stay(self.plan["timing"]["budget_seconds"])
-        if able and entry.op.bytes >= CORE_CACHE and next(self.stays) % SCOUTS:
+        if able and next(self.stays) % SCOUTS:
             entry.trial.stay()
             entry.states += [self.gauge.read()] * len(entry.trial.visits)
         else:

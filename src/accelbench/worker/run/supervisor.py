@@ -21,6 +21,7 @@ from ..stack import system_file
 from .descendants import end_marked
 from .variables import WHOLE_BLOCKS, environment, steering, writable_home
 
+BEAT_SECONDS = 0.05
 PULSE_SIZE = 128
 STARTUP_SECONDS = 900.0
 
@@ -44,9 +45,15 @@ class Pulse:
 
     def __init__(self, path: str) -> None:
         self.descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        self.last, self.stale_at = ("", 0.0), 0.0
 
     def beat(self, key: str, patience: float) -> None:
-        entry = json.dumps([key, time.monotonic() + patience]).ljust(PULSE_SIZE)
+        """Most repeats are passed over: a write between calls lets idle threads doze off."""
+        now = time.monotonic()
+        if (key, patience) == self.last and now < self.stale_at:
+            return
+        self.last, self.stale_at = (key, patience), now + BEAT_SECONDS
+        entry = json.dumps([key, self.stale_at + patience]).ljust(PULSE_SIZE)
         os.pwrite(self.descriptor, entry.encode(), 0)
 
     def read(self) -> tuple[str, float]:
@@ -63,6 +70,7 @@ def supervise(job: Job) -> None:
         os.environ.update(writable_home(scratch))
         pulse = Pulse(job.pulse)
         while True:
+            pulse.stale_at = 0  # the child has written since
             pulse.beat("", STARTUP_SECONDS)
             kills = _oom_kills()
             code = _run_child(job, pulse)

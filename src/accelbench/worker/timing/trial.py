@@ -26,7 +26,7 @@ WARM_UP_BLOCKS, WARM_UP_SECONDS = 10, 0.007
 STEADY = 0.03  # after that, a block this much quicker than the one before prolongs the warm-up
 LONGEST_WARM_UP = 0.02
 COLD = 0.1  # a first block this much slower than the known time prolongs it too
-STAY_SECONDS, STAY_BLOCKS = 0.012, (4, 60)  # the blocks at least and at most
+STAY_BLOCKS = 4  # at least
 STAY_PARTS = 8  # of which the last three count as visits
 ONE_MOMENT = 1.25  # a stay strays further than visits at several moments do
 AGREEING = 0.05
@@ -56,7 +56,7 @@ class Stopwatch:
     long_call: float = LONG_CALL
     visit_seconds: float = VISIT_SECONDS  # a visit takes samples for this long
     caches_warm_up: bool = False  # a CPU's do, slowly, unless each block flushes them
-    may_stay: bool = False
+    stay_seconds: float = 0.0  # how long the call takes to settle, if that is worth a stay
     flags: set[str] = field(default_factory=set)  # what the times should be labelled with
     launches: list[float] = field(default_factory=list)  # the host's seconds to queue one call
 
@@ -126,10 +126,8 @@ class Trial:
 
     def _take_stay(self) -> list[float]:
         self.retaken += 1
-        samples, (fewest, most) = [self._calibrate(self._sample())], STAY_BLOCKS
-        while len(samples) < most and (
-            len(samples) < fewest or sum(samples) * self.repeats < STAY_SECONDS
-        ):
+        samples, seconds = [self._calibrate(self._sample())], self.stopwatch.stay_seconds
+        while len(samples) < STAY_BLOCKS or sum(samples) * self.repeats < seconds:
             samples.append(self._sample())
         return samples
 
@@ -142,12 +140,12 @@ class Trial:
 
     def could_stay(self, budget: float) -> bool:
         """Whether calls are short, and the budget too small to warm them up at every visit."""
-        short = self.stopwatch.may_stay and self.first < self.stopwatch.long_call
+        short = self.stopwatch.stay_seconds > 0 and self.first < self.stopwatch.long_call
         return short and budget < MIN_VISITS * WARM_UP_SECONDS
 
     def stay(self) -> None:
         samples = self._taken(self._take_stay, settled=False)
-        size = max(1, len(samples) // STAY_PARTS)
+        size = min(max(1, len(samples) // STAY_PARTS), 2 * MAX_VISIT_SAMPLES)
         last = samples[-MIN_VISITS * size :]
         self.visits, self.stayed = [last[at : at + size] for at in range(0, len(last), size)], True
 

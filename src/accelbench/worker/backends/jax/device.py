@@ -144,6 +144,10 @@ class Cpu(JaxDevice):
     def memory(self) -> int:
         return stack.memory()
 
+    def settling(self, op: Operator) -> float:
+        """Besides the cache, JAX's threads have to find their cores."""
+        return 0.03
+
     def host_block(self, call: Call, repeats: int) -> float:
         """One call at a time, or the next one's dispatch would take a core from it."""
         start = self.clock()

@@ -12,6 +12,9 @@ from ...ops import Operator
 from ...timing.sensors import Rapl, Sensor
 from .device import TorchDevice
 
+CORE_CACHE = 2**18  # bytes of operands that need next to no warm-up
+SHARED_CACHE_SECONDS = 0.012  # until it has settled on larger ones
+
 
 class Cpu(TorchDevice):
     packages = (*TorchDevice.packages, "onnxruntime")
@@ -29,6 +32,9 @@ class Cpu(TorchDevice):
 
     def footprint(self, op: Operator) -> int:
         return op.memory + op.cpu_scratch
+
+    def settling(self, op: Operator) -> float:
+        return SHARED_CACHE_SECONDS * (op.bytes >= CORE_CACHE and not op.starts_processes)
 
     def allocator(self) -> str:
         kept = platform.libc_ver()[0] == "glibc" and "GLIBC_TUNABLES" in os.environ
