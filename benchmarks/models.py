@@ -38,6 +38,10 @@ QWEN = {"hidden_size": 1024, "intermediate_size": 3072, "num_hidden_layers": 28,
 QWEN |= {"num_attention_heads": 16, "num_key_value_heads": 8, "tie_word_embeddings": True}
 MIXTRAL = {"hidden_size": 1024, "intermediate_size": 2048, "num_hidden_layers": 6}
 MIXTRAL |= {"num_attention_heads": 16, "num_key_value_heads": 4}
+QWEN2 = {"hidden_size": 896, "intermediate_size": 4864, "num_hidden_layers": 24}
+QWEN2 |= {"num_attention_heads": 14, "num_key_value_heads": 2, "tie_word_embeddings": True}
+OLMOE = {"hidden_size": 1024, "intermediate_size": 1024, "num_hidden_layers": 6}
+OLMOE |= {"num_experts": 16, "num_experts_per_tok": 4}
 RESNET18 = {"depths": [2] * 4, "hidden_sizes": [64, 128, 256, 512], "layer_type": "basic"}
 ALL, NO_DECODE = ["forward", "decode", "train"], ["forward", "train"]
 # Each one's config, steps, batch and sequence. A config's missing keys are transformers' defaults.
@@ -48,6 +52,14 @@ MODELS: dict[str, dict[str, tuple[Any, list[str], int, int]]] = {
         "bert-base": ({"model_type": "bert"}, NO_DECODE, 1, 128),
     },
     "held-out": {
+        "opt-125m": ({"model_type": "opt"}, ALL, 2, 128),
+        "qwen2-0.5b": ({"model_type": "qwen2", **QWEN2}, ALL, 1, 128),
+        "small-olmoe": ({"model_type": "olmoe", **OLMOE}, ALL, 2, 128),
+        "roberta-base": ({"model_type": "roberta"}, NO_DECODE, 2, 128),
+        "regnet-y": ({"model_type": "regnet"}, NO_DECODE, 2, 1),
+        "swin-tiny": ({"model_type": "swin"}, NO_DECODE, 2, 1),
+    },
+    "second": {
         "qwen3-0.6b": ({"model_type": "qwen3", **QWEN}, ALL, 1, 128),
         "gpt2": ({"model_type": "gpt2"}, ALL, 2, 128),
         "small-mixtral": ({"model_type": "mixtral", **MIXTRAL}, ALL, 2, 128),
@@ -61,11 +73,13 @@ REAL_SECONDS = 0.8
 
 
 def flops_of(run: Callable[[], Any]) -> int:
-    """Without attention, which the CPU would take apart into products if it had dropout."""
+    """Without attention, which the CPU takes apart into products for dropout or a learned mask."""
     functional = torch.nn.functional
     attend = functional.scaled_dot_product_attention
 
     def fused(*args: Any, **options: Any) -> Any:
+        if options.get("attn_mask") is not None:
+            options["attn_mask"] = options["attn_mask"].detach()
         return attend(*args, **options | {"dropout_p": 0.0})
 
     counter = FlopCounterMode(display=False)
@@ -112,22 +126,23 @@ def compare(name: str, spec: tuple[Any, ...], rounds: int, folder: Path) -> Iter
             pairs.append((sum(n * call.get("time_s", 0) for call, n in calls), real_seconds(run)))
             untimed = max(untimed, sum(n for call, n in calls if call["status"] != "ok"))
         ours, real = map(statistics.median, zip(*pairs))
+        miss = statistics.median(total / step for total, step in pairs) - 1
         products = (
             n * c["flops"] for c, n in calls if c["shape"]["name"].split(".")[0] in PRODUCTS
         )
         print(
             f"{name:15}{step:8}real {1e3 * real:7.1f} ms  sum {1e3 * ours:7.1f} ms "
-            f"{ours / real - 1:+7.1%}  FLOPs {'equal' if sum(products) == flops else 'DIFFER'}  "
+            f"{miss:+7.1%}  FLOPs {'equal' if sum(products) == flops else 'DIFFER'}  "
             f"{untimed} of {sum(n for _, n in calls)} calls untimed",
             flush=True,
         )
-        yield abs(ours / real - 1)
+        yield abs(miss)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", choices=MODELS, default="held-out")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     if (variables := environment(stack.cores())) != os.environ:
         os.execve(sys.executable, sys.orig_argv, variables)

@@ -12,7 +12,7 @@ import numpy as np
 from common import Bench, Record, arguments
 
 BANDS = {"under 10 ms": (0, 0.01), "10 to 100 ms": (0.01, 0.1), "over 100 ms": (0.1, math.inf)}
-SHORT_ROUNDS = 4  # for each round of the longer calls
+SHORT_ROUNDS = 3  # for each round of the longer calls
 
 
 @dataclass

@@ -1,10 +1,15 @@
 """`accelbench run`: checks the config, calls Snakemake, and says what came of it."""
 
 import argparse
+import contextlib
+import io
 import json
 import logging
 import os
+import re
+import sys
 from pathlib import Path
+from typing import Any
 
 from snakemake import cli as snakemake
 from snakemake.exceptions import print_exception
@@ -91,9 +96,19 @@ class _Listener(logging.Filter):
         return not self.quiet
 
 
+def _parsed(command: list[str]) -> Any:
+    """Without Snakemake's remark on our own default profile."""
+    said = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(said):
+            return snakemake.parse_args(command)
+    finally:
+        sys.stderr.write(re.sub(r"Using workflow specific profile .*\n", "", said.getvalue()))
+
+
 def run_workflow(arguments: list[str]) -> int:
     config, command = _understood(arguments)
-    parser, args = snakemake.parse_args(command)
+    parser, args = _parsed(command)
     local = args.executor in (None, "local")
     heard = _Listener(quiet=local and not (args.verbose or args.report or args.dryrun))
     logging.getLogger("snakemake.logging").addFilter(heard)

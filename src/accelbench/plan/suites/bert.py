@@ -69,7 +69,7 @@ SUITE = Suite(
     order=3,
     section=Bert,
     scales={
-        "smoke": {"shapes": [(128, 12)], "batches": [1, 2]},
+        "smoke": {"shapes": [(128, 12)], "batches": [1]},
         "quick": {"shapes": [(128, 12), (384, 12)], "batches": [1, 2, 4]},
         "paper": {
             "shapes": [

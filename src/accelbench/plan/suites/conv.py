@@ -118,7 +118,7 @@ SUITE = Suite(
     order=4,
     section=Conv,
     scales={
-        "smoke": {"models": ["resnet18"], "batches": [1, 2]},
+        "smoke": {"models": ["resnet18"], "batches": [1]},
         "quick": {"models": list(NETWORKS), "batches": [1, 4]},
         "paper": {"models": list(NETWORKS), "batches": doubling(1, 1024)},
     },

@@ -98,18 +98,18 @@ def models(results: Results) -> str:
     whole = steps[~steps["lower_bound"].astype(bool)]
     parts, key = [], ["model", "step", "batch", "sequence"]
     for _, rivals in list(whole.groupby(key, dropna=False, sort=False))[:STEPS_TOLD]:
-        best = next(rivals.sort_values("time_s").itertuples())
+        best, *others = rivals.sort_values("time_s").itertuples()
         source = next(source for source in results.sources if str(source) == best.source)
         shares = split(best, operators)
-        quickest = f", the quickest of {rivals['source'].nunique()} platforms" * (
-            rivals["source"].nunique() > 1
-        )
+        behind = [row.time_low_s > best.time_high_s for row in others if row.source != best.source]
+        count = rivals["source"].nunique()
+        quickest = f", the quickest of {count} platforms" if behind and all(behind) else ""
         parts.append(
             f"for the {best.step} step of {best.model} at a batch of {best.batch:,}, the operators "
             f"add up to {duration(best.time_s)} in {best.precision.upper()} on "
             f"{source.phrase}{quickest}. "
             f"That allows {number(best.per_second)} {best.unit} a second, and "
-            f"{percent(shares.max())} of it goes to {shares.idxmax()}."
+            f"{percent(shares.max())} of the time goes to {shares.idxmax()}."
         )
         if best.host_s > best.time_s:
             parts.append(

@@ -65,7 +65,7 @@ def provenance(results: Results) -> Table:
             rows.append([str(source), device, stack, f"{header['run']}, {when}", f"{len(cases):,}"])
     for platform, study in published.stacks().items():
         name = f"{platform.upper()} (the study)"
-        cases = "" if platform in STUDY else "none"  # it names the MI250 but gives no results
+        cases = "" if platform in STUDY else "no results"  # it names the MI250 but gives no results
         rows.append([name, f"host {study['host']}", study["software"], "", cases])
     return Table(
         "table2_systems",
