@@ -10,12 +10,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from made_up import write_journal
+
+from accelbench.worker.records import journal
 
 BIN = Path(sys.executable).parent
 SIX = "platforms=[gc200,sn10,mi100,mi250,v100,a100]"
@@ -103,6 +106,40 @@ def paper(folder: Path, mirror: str) -> None:
         )
 
 
+def four_calls(folder: Path) -> float:
+    records = (r for path in journal.files(folder / "journal") for _, r in journal.read(path))
+    return 4 * sum(record.get("time_s", 0) for record in records)
+
+
+def default(folder: Path) -> None:
+    seconds, _ = timed(folder, "accelbench", "run")
+    calls = four_calls(folder)
+    print(f"quick: everything in {seconds:.0f} s, four calls of each case in {calls:.0f} s")
+
+
+def grid(folder: Path, mirror: str) -> None:
+    config = ["--config", "scale=paper", "precisions=fp32", "thin=30", f"spmm.mirror={mirror}"]
+    timed(folder, "accelbench", "run", "plan", *config)
+    said = subprocess.check_output([BIN / "accelbench", "doctor", *config], cwd=folder, text=True)
+    print(*(line for line in said.splitlines() if "roughly" in line))
+    show("paper: measure, a thirtieth in FP32", folder, "run", "measure", *config)
+    print(f"  four calls of each case take {four_calls(folder):.0f} s")
+
+
+def newer(folder: Path) -> None:
+    llama = ["--config", "suites=models", "models.networks=llama3-70b", "models.steps=decode"]
+    llama.append("models.sequences=2048")
+    show("llama3-70b: traced and planned", folder, "run", "plan", *llama)
+    show("llama3-70b: decode measured", folder, "run", "measure", *llama)
+    jax = ["--config", "scale=smoke", "platforms=cpu-jax"]
+    show("smoke with JAX: measure", folder, "run", "measure", *jax)
+    show("  again, with the programs compiled", folder, "run", "measure", *jax, "run=again")
+    eight = ["--config", "scale=smoke", "suites=gemm,bert", "precisions=fp8,int8"]
+    show("smoke: measure 8-bit products", folder, "run", "measure", *eight)
+    attention = ["--config", "suites=attention", "precisions=fp32", "attention.sequences=8192"]
+    show("attention over 8,192 tokens: measure", folder, "run", "measure", *attention)
+
+
 def redraw(folder: Path) -> None:
     config = ["--config", "platforms=[]", "archived=false"]
     for title, widths in (
@@ -130,8 +167,16 @@ def redraw(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mirror", default="https://sparse.tamu.edu")
-    mirror = parser.parse_args().mirror
+    parser.add_argument("parts", nargs="*", help="smoke default paper grid newer redraw; or all")
+    args = parser.parse_args()
+    parts = {
+        "smoke": smoke,
+        "default": default,
+        "paper": partial(paper, mirror=args.mirror),
+        "grid": partial(grid, mirror=args.mirror),
+        "newer": newer,
+        "redraw": redraw,
+    }
     with tempfile.TemporaryDirectory() as scratch:
-        smoke(Path(scratch) / "smoke")
-        paper(Path(scratch) / "paper", mirror)
-        redraw(Path(scratch) / "redraw")
+        for name in args.parts or parts:
+            parts[name](Path(scratch) / name)

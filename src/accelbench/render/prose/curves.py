@@ -187,6 +187,8 @@ def _spmm(cases: pd.DataFrame, bounds: Limits) -> list[str]:
             f"{'Memory' if bound > 0.5 else 'Arithmetic'} thus sets the roof for most matrices, "
             f"and they reach {percent(share)} of it."
         )
+        if share > 1:  # then that roof is not what limits them
+            parts.pop()
     return parts
 
 

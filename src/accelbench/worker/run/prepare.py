@@ -123,7 +123,8 @@ class Preparer:
     def _race(self, routes: list[Route], frugal: bool) -> Candidate:
         """The quickest route that passes the check."""
         op, first = self.loaded.op, routes[0]
-        known = self.past.known(op, first.name)
+        # Where variants are kept apart, the stock twin ran long ago, maybe at another clock.
+        known = math.inf if self.device.separates_variants else self.past.known(op, first.name)
         if known == math.inf:
             winner = self._run(routes, math.inf, frugal)
         else:  # it runs again only to be checked, if it wins
