@@ -61,7 +61,7 @@ def smoke(folder: Path) -> None:
     show("smoke: everything", folder, "run", *config)
     beside_empty_workflow("smoke: nothing to do", folder, "run", *config)
     show("smoke: bundle", folder, "bundle", "cpu", "-o", "b.pyz", *config)
-    show("smoke: compare", folder, "compare", "local", "archived")
+    show("smoke: compare with the archive", folder, "compare", "local", "archived")
     show(
         "smoke: import",
         folder.parent / "other",

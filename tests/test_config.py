@@ -131,3 +131,9 @@ def test_auto_finds_the_visible_card(monkeypatch, model, name):
         (name, "native"),
         ("cpu", "native"),
     ]
+
+
+def test_every_command_takes_several_settings_after_one_option(folder):
+    settings = "--config", "scale=smoke", "suites=gemm", "precisions=fp32", "variants=stock"
+    assert "cpu: 3 cases" in accelbench(folder, "doctor", *settings, "platforms=cpu")
+    assert "3 cases for cpu" in accelbench(folder, "bundle", *settings, "cpu", "-o", "b.pyz")

@@ -6,6 +6,7 @@ import typer
 
 from ..host.errors import Fatal
 from . import bundle, compare, doctor, importing, run
+from .options import one_setting_each
 
 app = typer.Typer(
     help="Checked operator benchmarks for AI accelerators, from the datasets to the paper.",
@@ -27,7 +28,7 @@ app.command()(compare.compare)
 
 def main() -> None:
     try:
-        app(prog_name="accelbench")
+        app(one_setting_each(sys.argv[1:]), prog_name="accelbench")
     except (Fatal, OSError) as error:
         from ..host.terminal import complain
 
