@@ -53,9 +53,9 @@ rule paper:
         rules.figures.output,
         rules.tables.output,
     output:
-        directory("results/state/latex"),
-        "results/paper-source.zip",
-        report("results/paper.pdf", category="Paper") if tex_engine() else [],
+        latex=directory("results/state/latex"),
+        zipped="results/paper-source.zip",
+        pdf=report("results/paper.pdf", category="Paper") if tex_engine() else [],
     log:
         "logs/paper.log",
     localrule: True
@@ -66,7 +66,7 @@ rule paper:
         templates=PAPER_FILES,
         authors_files=project.authors_files,
     shell:
-        "$ACCELBENCH_STAGE paper.paper {log} {input} {output[0]} {output[1]}"
+        "$ACCELBENCH_STAGE paper.paper {log} {input} {output.latex} {output.zipped}"
 
 
 rule page:

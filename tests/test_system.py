@@ -207,7 +207,7 @@ def test_the_studys_python_runs_the_workflow_and_a_bundle(folder):
     accelbench(home, "import", "j.jsonl")
     run(home, {"platforms": []})
     text = pdf_text(home / "results/paper.pdf")
-    assert squeezed("on CPU (imported) with") in text and "PyTorch1.12.1" in text
+    assert squeezed("In FP32 on the imported CPU") in text and "PyTorch1.12.1" in text
     assert set(table(home).query("origin == 'imported' and implementation == 'pyg'")["status"]) == {
         "unsupported"
     }
@@ -318,7 +318,9 @@ def test_the_wheel_reaches_the_pdf_outside_the_checkout(tmp_path):
         cwd=folder,
         stderr=subprocess.STDOUT,
     )
-    assert str(site / "accelbench/share") in output
+    assert f"launcher native, {python}" in output
+    where = "from accelbench.host import paths; print(paths.WORKFLOW)"
+    assert str(site / "accelbench/share") in call(python, "-c", where, cwd=folder)
     assert squeezed("CPU (archived)") in pdf_text(folder / "results/paper.pdf")
 
 

@@ -82,7 +82,7 @@ def _gemm(cases: pd.DataFrame, bounds: Limits) -> list[str]:
     parts = [f"throughput rises from {at(first)} to {at(best)}.", falls]
     parts.append(_overhead("the smallest product", first["time_s"], bounds))
     ops, ridge = intensity(squares).iloc[0], number(bounds.ridge)
-    text = f"at {number(ops)} FLOPs a byte, that product lies"
+    text = f"at {number(ops)} FLOPs a byte, the smallest product lies"
     if ops < bounds.ridge:
         parts.append(f"{text} short of the ridge at {ridge}, so memory limits it.")
     elif ridge:
