@@ -270,7 +270,7 @@ def test_a_wrong_call_makes_the_sum_a_lower_bound(monkeypatch, operator):
         and f"{operator} (wrong_result)" in row.untimed
         and "not yet measured" in row.untimed
     )
-    assert "at least" in headlines(results) and "for a million" not in headlines(results)
+    assert "at least" in headlines(results) and "a million" not in headlines(results)
 
 
 def test_an_accelerators_host_share_cost_energy_and_fit(folder):

@@ -163,8 +163,8 @@ def model_tables(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def step_name(row: Any) -> str:
-    tokens = "" if pd.isna(row.sequence) else f" × {row.sequence:,}"
-    return f"{row.model} {row.step}, {row.batch:,}{tokens}, {row.precision.upper()}"
+    size = f"batch {row.batch:,}" if pd.isna(row.sequence) else f"{row.batch:,} × {row.sequence:,}"
+    return f"{row.model} {row.step}, {size}, {row.precision.upper()}"
 
 
 def split(row: Any, operators: pd.DataFrame) -> pd.Series:
@@ -189,7 +189,7 @@ def facts(row: Any, operators: pd.DataFrame) -> list[str]:
         f"the host needs at least {number(1e3 * row.host_s)} ms"
         if row.host_s > row.time_s / 10
         else "",
-        f"{number(row.cost_per_million)} for {million}" if row.cost_per_million > 0 else "",
+        f"{million} cost {number(row.cost_per_million)}" if row.cost_per_million > 0 else "",
         f"{number(row.joules_per_million / 3.6e6)} kWh for {million}"
         if row.joules_per_million > 0
         else "",
