@@ -181,14 +181,13 @@ def _spmm(cases: pd.DataFrame, bounds: Limits) -> list[str]:
         widest = cases[cases["x"] == cases["x"].max()]
         ops, share = intensity(widest), geomean(widest["tflops"] / bounds.roof(intensity(widest)))
         bound = (ops < bounds.ridge).mean()
-        parts.append(
-            f"at width {widest['x'].iloc[0]:,.0f} the median product does {number(ops.median())} "
-            f"FLOPs a byte, and the ridge is at {number(bounds.ridge)}. "
-            f"{'Memory' if bound > 0.5 else 'Arithmetic'} thus sets the roof for most matrices, "
-            f"and they reach {percent(share)} of it."
-        )
-        if share > 1:  # then that roof is not what limits them
-            parts.pop()
+        if share <= 1:  # or that roof is not what limits them
+            parts.append(
+                f"at width {widest['x'].iloc[0]:,.0f} the median product does "
+                f"{number(ops.median())} FLOPs a byte, and the ridge is at {number(bounds.ridge)}. "
+                f"{'Memory' if bound > 0.5 else 'Arithmetic'} thus sets the roof for most "
+                f"matrices, and they reach {percent(share)} of it."
+            )
     return parts
 
 

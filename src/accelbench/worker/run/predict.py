@@ -39,20 +39,23 @@ class PastRoutes:
         self._paces: dict[Any, Pace] = defaultdict(Pace)
         self._same: dict[Any, float] = {}
 
+    @staticmethod
+    def _kind(op: Operator, route: str) -> Any:
+        return type(op), op.precision.name, route
+
     def learn(self, op: Operator, route: str, seconds: float) -> None:
-        kind = type(op), op.precision.name, route
+        kind = self._kind(op, route)
         self._paces[kind, op.kin].learn(op, seconds)
         self._same[kind, str(op.shape)] = seconds
 
     def known(self, op: Operator, route: str) -> float:
         """The route's time on this very case, as when its stock twin ran. Else infinite."""
-        return self._same.get(((type(op), op.precision.name, route), str(op.shape)), math.inf)
+        return self._same.get((self._kind(op, route), str(op.shape)), math.inf)
 
     def at_least(self, op: Operator, route: str) -> float:
         """Seconds that the route will hardly beat on this case. 0 if nothing is known."""
-        kind = type(op), op.precision.name, route
         # One time alone may include loading the library.
-        return self._paces[kind, op.kin].scaled(op, fewest=2) / ROUTE_MARGIN
+        return self._paces[self._kind(op, route), op.kin].scaled(op, fewest=2) / ROUTE_MARGIN
 
 
 class Predictor:

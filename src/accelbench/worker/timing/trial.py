@@ -118,23 +118,25 @@ class Trial:
         return latest
 
     def _take(self) -> list[float]:
-        self.retaken += 1
         samples, seconds = [self._warm_up()], self.stopwatch.visit_seconds
         while sum(samples) * self.repeats < seconds and len(samples) < MAX_VISIT_SAMPLES:
             samples.append(self._sample())
         return samples
 
     def _take_stay(self) -> list[float]:
-        self.retaken += 1
         samples, seconds = [self._calibrate(self._sample())], self.stopwatch.stay_seconds
         while len(samples) < STAY_BLOCKS or sum(samples) * self.repeats < seconds:
             samples.append(self._sample())
         return samples
 
     def _taken(self, take: Callable[[], list[float]], settled: bool) -> list[float]:
+        def counted() -> list[float]:
+            self.retaken += 1
+            return take()
+
         if self.settle and not settled:
             time.sleep(self.settle)
-        samples = self.undisturbed(take)
+        samples = self.undisturbed(counted)
         self.retaken -= 1  # the last take is the one kept
         return samples
 

@@ -20,8 +20,9 @@ def routes(
     loaded: TorchRoutes, kind: str, activations: Sequence[torch.Tensor], *weights: torch.Tensor
 ) -> list[Route]:
     suits = loaded.place == "cpu" and loaded.op.precision.name == "fp32"
-    installed = all(map(importlib.util.find_spec, ("onnx", "onnxruntime")))
-    if not (suits and installed and loaded.op.bytes >= SMALLEST_BYTES):
+    if not (suits and loaded.op.bytes >= SMALLEST_BYTES):
+        return []
+    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
         return []
     if sum(w.numel() * w.element_size() for w in weights) > LARGEST_WEIGHTS:
         return []
