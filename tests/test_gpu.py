@@ -61,6 +61,35 @@ def test_a_call_that_the_queue_cannot_hide_is_labelled(on):
     assert record["time_s"] < 5e-6 or "overhead_bound" in record["flags"]
 
 
+def test_a_hold_that_ends_too_early_spoils_no_sample(on):
+    class Stumbling(Card):
+        def run(self, *call):
+            self.launch = 3e-3 if self.calls % 150 == 149 else 1e-5
+            super().run(*call)
+
+    found = on(Stumbling(lambda *_: 8e-6), {**H100, "gemm": {"sizes": list(range(20, 40))}})
+    samples = [sample for record in found for visit in record["samples"] for sample in visit]
+    assert samples == pytest.approx([8e-6] * len(samples), rel=0.01)
+
+
+def test_a_call_that_waits_for_the_device_is_not_held(on):
+    class Waiting(Card):
+        def run(self, *call):
+            self.wait()
+            super().run(*call)
+            self.wait()
+
+    (record,) = on(Waiting(lambda *_: 3e-4, sync=0))
+    assert (record["time_s"], record["host_s"]) == pytest.approx((3.05e-4, 3.05e-4), rel=0.01)
+    assert record["flags"] == ["overhead_bound"]
+
+
+@pytest.mark.parametrize(("seconds", "share"), [(2e-5, 0.02), (1e-4, 0.01), (1e-3, 0.001)])
+def test_the_interval_allows_for_another_process(on, seconds, share):
+    (record,) = on(Card(lambda *_: seconds))
+    assert record["time_high_s"] / record["time_s"] - 1 == pytest.approx(share, abs=3e-4)
+
+
 def test_a_graph_wins_where_launches_dominate(on):
     (record,) = on(Card(lambda *_: 4e-6, launch=0.01), {**H100, "variants": "tuned"})
     assert record["route"] == "torch.matmul in a CUDA graph"
@@ -111,6 +140,11 @@ def test_the_card_stays_busy_while_a_slow_sensor_is_read(on):
 def test_the_record_says_when_the_card_idled(on):
     (record,) = on(Card(lambda *_: 5e-3, sync=0.025), plan=small_energy_plan())
     assert record["busy"] == pytest.approx(0.5, abs=0.01)
+
+
+def test_gaps_between_short_kernels_are_not_busy(on):
+    (record,) = on(Card(lambda *_: 3e-5, launch=1e-4), plan=small_energy_plan())
+    assert record["busy"] == pytest.approx(0.3, abs=0.01)
 
 
 def test_an_energy_case_has_a_burst_and_a_sustained_time(on):

@@ -1,13 +1,12 @@
 """Journals that released versions wrote: 0.2.0's has every suite, and an imported CSV file."""
 
 import gzip
-import hashlib
 import json
 import shutil
 
 import pytest
 import yaml
-from helpers import ONE_GEMM, ROOT, accelbench, headers, records, run, table
+from helpers import ROOT, accelbench, records
 from made_up import analyse
 
 from accelbench.analysis import measurements
@@ -64,31 +63,12 @@ def test_format_1_is_read_as_format_2(folder):
     assert list(analyse()[0].cases.query("suite == 'spmm'")["case"]) == ["g.mtx new"]
 
 
-def test_it_resumes_without_measuring_again(tmp_path):
-    folder = tmp_path / "old"
-    shutil.copytree(RELEASED / "0.2.0", folder)
+def test_a_released_folder_keeps_its_cases_and_its_import(folder):
+    shutil.copytree(RELEASED / "0.2.0", folder, dirs_exist_ok=True)
     (path,) = folder.glob("journal/*.jsonl")
-    header, *written = lines(path)
-    # Its header becomes the one that 0.2.0 would have written here, with today's timing method.
-    run(tmp_path / "new", {**ONE_GEMM, "threads": 1}, "measure")
-    (here,) = headers(tmp_path / "new")
-    header.update(device=here["device"], software=here["software"], timing=here["timing"])
-    for record in written:  # or the program would look newer than its figure
-        record["measured_at"] = here["started_at"][:19] + "Z"
-    identity = {name: header[name] for name in ("device", "threads", "software", "timing")}
-    header["series"] = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[
-        :12
-    ]
-    path.write_text("".join(json.dumps(entry) + "\n" for entry in [header, *written]))
-
+    _, *written = lines(path)
+    accelbench(folder, "import", "t.csv")  # again
+    cases, _ = measurements.load(archived=False)
     config = yaml.safe_load((folder / "mine.yaml").read_text())
-    assert f"reusing {len(written)} measurements" in run(folder, config, "tables")
-    assert len(records(folder)) == len(written)
-    assert set(table(folder)["suite"]) == set(config["suites"]) <= set(SUITES)
-    assert table(folder)["origin"].value_counts().to_dict() == {
-        "local": len(written),
-        "imported": 2,
-    }
-    accelbench(folder, "import", "t.csv")
-    run(folder, config, "aggregate")
-    assert len(table(folder)) == len(written) + 2
+    assert set(cases["suite"]) == set(config["suites"]) <= set(SUITES)
+    assert (sum(cases["origin"] == "local"), len(cases)) == (len(written), len(written) + 2)

@@ -156,7 +156,7 @@ def test_a_raised_budget_buys_separate_visits():
     assert trial.could_stay(0.015) and not trial.could_stay(0.05)
 
 
-def test_a_race_does_not_run_what_has_already_lost(fake):
+def test_a_race_takes_the_plain_time_from_the_stock_case(fake):
     rates, calls = {"plain": 10, "slow": 5, "quick": 1}, []
     machine = Machine(lambda _, op: op.flops * 1e-9 * rates[calls[-1][0]])
 
@@ -175,7 +175,6 @@ def test_a_race_does_not_run_what_has_already_lost(fake):
     values = {**ONE, "variants": "stock tuned", "gemm": {"sizes": [128, 144, 160]}}
     *_, last = tuned = [r for r in sweep(values, Racing) if r["variant"] == "tuned"]
     assert [r["time_s"] / r["flops"] for r in tuned] == pytest.approx([1e-9] * 3, rel=1e-3)
-    assert last["tried"]["slow"] == "skipped"
+    assert last["tried"]["slow"] == pytest.approx(5 * last["time_s"], rel=1e-3)
     assert last["tried"]["plain"] == pytest.approx(10 * last["time_s"], rel=1e-3)
-    assert {n for name, variant, n in calls if (name, variant) == ("slow", "tuned")} == {128, 144}
     assert not any((name, variant) == ("plain", "tuned") for name, variant, _ in calls)

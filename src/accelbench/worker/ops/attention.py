@@ -39,12 +39,14 @@ class Attention(Operator, name="attention.Attention"):
         )
         self.out_shape = (batch, shape["heads"], shape["queries"], size)
         keys = (batch, shape["key_heads"], shape["keys"], size)
-        self.shapes = [self.out_shape, keys, keys, *[self.out_shape] * self.backward]
-        self.output_types *= 4 if self.backward else 1
+        self.shapes = [self.out_shape, keys, keys]
+        self.bytes = 2 * (product(self.out_shape) + product(keys)) * self.precision.size
+        if self.backward:
+            self.shapes.append(self.out_shape)
+            self.output_types *= 4
+            self.bytes *= 2
         seen = batch * shape["heads"] * pairs(shape["queries"], shape["keys"], self.causal)
         self.flops = 2 * size * seen * (7 if self.backward else 2)  # backward takes five products
-        self.bytes = 2 * (1 + self.backward) * (product(self.out_shape) + product(keys))
-        self.bytes *= self.precision.size
         self.streams = shape["queries"] == 1  # a cache of keys is read once a step
         self.family = shape["heads"], shape["key_heads"], size, self.streams, self.backward
 

@@ -65,8 +65,8 @@ class Operator:
         return self.bytes + self.scratch
 
     @property
-    def kin(self) -> Any:
-        """The cases whose times say something about this one's: at least its family."""
+    def scales_with(self) -> Any:
+        """A key that is equal for cases whose times predict each other."""
         return self.family
 
     @property

@@ -54,7 +54,7 @@ def as_layer(args: list[Any]) -> Shape:
     return {**layer, **pairs, "groups": groups, "batch": batch}
 
 
-class Call(Operator, name="calls.Call"):
+class ModelCall(Operator, name="calls.Call"):
     @classmethod
     def shrink(cls, shape: Shape, data: Path) -> Shape:
         return VIEW
@@ -77,13 +77,12 @@ class Call(Operator, name="calls.Call"):
             self.max_repeats = IN_PLACE_REPEATS
         # What is no plain view of the pool has memory of its own.
         self.held = sum(size for size, x in operands if x["type"] != self.precision.storage)
-        self.held += 2 * shape["written"] * (self.in_place or "backward" in shape)
-        ring = KEPT_BYTES if "kept" in shape else NEARBY_BYTES
-        self.kept = (
-            min(512, ring // shape["written"])
-            if shape["written"] >= SMALL_BYTES and not self.in_place
-            else 0
-        )
+        if self.in_place or "backward" in shape:
+            self.held += 2 * shape["written"]
+        self.kept = 0  # how many earlier results a CPU holds on to
+        if shape["written"] >= SMALL_BYTES and not self.in_place:
+            ring = KEPT_BYTES if "kept" in shape else NEARBY_BYTES
+            self.kept = min(512, ring // shape["written"])
         self.held += self.kept * shape["written"]
         self.end_to_end = shape == VIEW
         self.family = str(shape)

@@ -30,7 +30,7 @@ class Matmul(Operator, name="matmul.Matmul"):
         self.family = "square" if m == n == k and not lead else (m, n, k, self.paired)
 
     @property
-    def kin(self) -> Any:
+    def scales_with(self) -> Any:
         """Products that are large in every direction all run at about one rate."""
         return "square" if min(self.m, self.n, self.k) >= 128 and not self.paired else self.family
 

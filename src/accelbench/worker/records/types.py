@@ -112,7 +112,6 @@ class Header(TypedDict, total=False):
     # Of an import.
     label: str
     timings: bool  # from a CSV file
-    imported_at: str
 
 
 class Outcome(TypedDict, total=False):

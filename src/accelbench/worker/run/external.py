@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import calendar
 import hashlib
 import math
 import os
@@ -10,12 +9,11 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from ..records.outcomes import CaseFailure, TooSlow
 from ..records.privacy import digest
-from ..records.types import Outcome, PlannedCase, Record
+from ..records.types import Outcome, PlannedCase
 from .descendants import MARK, end_marked
 
 LARGEST_READ = 2**28  # a larger file goes by its size and date
@@ -35,14 +33,6 @@ def version(command: list[str]) -> str:
         return hashlib.sha256(file.read_bytes()).hexdigest()
 
     return digest([command, [contents(file) for file in files(command)]])
-
-
-def changed_since(record: Record, command: list[str]) -> bool:
-    if "program" in record:
-        return record["program"] != version(command)
-    # Format 1 has only the date.
-    measured = calendar.timegm(time.strptime(record["measured_at"], "%Y-%m-%dT%H:%M:%SZ"))
-    return any(file.stat().st_mtime > measured + 1 for file in files(command))
 
 
 def _output(command: list[str], timeout: float) -> str:

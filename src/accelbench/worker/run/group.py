@@ -15,7 +15,7 @@ from ..timing.trial import MAX_VISITS, MIN_VISITS
 from .prepare import Prepared
 
 RECENT_CASES = 100  # whose spread stands for the host's
-SCOUTS = 8  # one case in so many is visited although it could stay, to show the host's spread
+VISITED_EVERY = 8  # one case in so many is visited although it could stay, to show the drift
 HOST_QUANTILE = 0.65  # of their spreads: the median of a few visits each would understate it
 
 
@@ -38,7 +38,7 @@ class Group:
 
     def first_visit(self, entry: Prepared) -> None:
         able = entry.trial.could_stay(self.plan["timing"]["budget_seconds"])
-        if able and next(self.stays) % SCOUTS:
+        if able and next(self.stays) % VISITED_EVERY:
             entry.trial.stay()
             entry.states += [self.gauge.read()] * len(entry.trial.visits)
         else:
@@ -90,8 +90,8 @@ class Group:
         )
         if trial.retaken:
             found["retaken"] = trial.retaken
-        if trial.stopwatch.launches:
-            found["host_s"] = float(np.median(trial.stopwatch.launches))
+        if trial.launch():
+            found["host_s"] = trial.launch()
         flags = set(trial.stopwatch.flags)
         if trial.drifting():
             flags.add("drift")

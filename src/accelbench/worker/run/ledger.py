@@ -89,9 +89,10 @@ class Ledger:
         paths = {path for place in self.job.history for path in journal.files(Path(place))}
         for path in sorted(paths):
             for _, header, record in journal.entries(path):
-                # Format 1 names no machine.
-                here = header.get("machine", ours["machine"]) == ours["machine"]
-                if not here or header["platform"] != ours["platform"]:
+                if (header.get("machine"), header["platform"]) != (
+                    ours["machine"],
+                    ours["platform"],
+                ):
                     continue
                 if header.get("started_at", "") > self.last_header.get("started_at", ""):
                     self.last_header = header
@@ -119,7 +120,7 @@ class Ledger:
         raised = any(new > 1.01 * old for new, old in zip(now, record.get("limits", [])))
         if record.get("refused"):
             return not self.refusal(case)
-        if "command" in case and external.changed_since(record, case["command"]):
+        if "command" in case and record.get("program") != external.version(case["command"]):
             return True
         return raised or record["status"] in ("postponed", *self.plan["retry"])
 

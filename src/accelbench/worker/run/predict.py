@@ -12,7 +12,6 @@ from ..records.types import Case, Outcome, PlannedCase
 
 RELIABLE_SECONDS = 0.002  # a shorter call is too much overhead to scale up from
 MARGIN = 1.5  # larger cases often run more efficiently; within this, try instead of predicting
-ROUTE_MARGIN = 1.5  # and a route may gain this much on its rivals with size
 
 
 class Pace:
@@ -25,37 +24,29 @@ class Pace:
         if seconds >= RELIABLE_SECONDS and op.work:
             bisect.insort(self.points, (op.work, seconds))
 
-    def scaled(self, op: Operator, fewest: int = 1) -> float:
+    def scaled(self, op: Operator) -> float:
         """At the best rate of the last few smaller cases: one slow size condemns no others."""
         end = bisect.bisect(self.points, (op.work, math.inf))
         rates = (seconds / work for work, seconds in self.points[max(0, end - 3) : end])
-        return op.work * min(rates) if end >= fewest else 0
+        return op.work * min(rates) if end else 0
 
 
 class PastRoutes:
-    """What each route took in this process, so that a race need not find it out again."""
+    """What each route took on each case in this process, so that a race need not run it again."""
 
     def __init__(self) -> None:
-        self._paces: dict[Any, Pace] = defaultdict(Pace)
-        self._same: dict[Any, float] = {}
+        self._seconds: dict[Any, float] = {}
 
     @staticmethod
-    def _kind(op: Operator, route: str) -> Any:
-        return type(op), op.precision.name, route
+    def _key(op: Operator, route: str) -> Any:
+        return type(op), op.precision.name, str(op.shape), route
 
     def learn(self, op: Operator, route: str, seconds: float) -> None:
-        kind = self._kind(op, route)
-        self._paces[kind, op.kin].learn(op, seconds)
-        self._same[kind, str(op.shape)] = seconds
+        self._seconds[self._key(op, route)] = seconds
 
     def known(self, op: Operator, route: str) -> float:
-        """The route's time on this very case, as when its stock twin ran. Else infinite."""
-        return self._same.get((self._kind(op, route), str(op.shape)), math.inf)
-
-    def at_least(self, op: Operator, route: str) -> float:
-        """Seconds that the route will hardly beat on this case. 0 if nothing is known."""
-        # One time alone may include loading the library.
-        return self._paces[self._kind(op, route), op.kin].scaled(op, fewest=2) / ROUTE_MARGIN
+        """The route's time on this case, as when its stock twin ran. Infinite if it has none."""
+        return self._seconds.get(self._key(op, route), math.inf)
 
 
 class Predictor:
@@ -72,7 +63,7 @@ class Predictor:
     def learn(self, case: Case, outcome: Outcome, op: Operator) -> None:
         family = self._kind(case), op.family
         seconds = outcome.get("time_s") or outcome.get("observed_s", 0)
-        self._times[self._kind(case), op.kin].learn(op, seconds)
+        self._times[self._kind(case), op.scales_with].learn(op, seconds)
         if outcome["status"] == "out_of_memory" and not outcome.get("predicted"):
             self._too_big[family] = min(op.memory, self._too_big.get(family, op.memory))
 
@@ -86,7 +77,7 @@ class Predictor:
             )
         if op.memory > self._too_big.get(family, op.memory):
             return _predicted("out_of_memory", "a smaller case of this kind ran out of memory")
-        seconds = self._times[self._kind(case), op.kin].scaled(op)
+        seconds = self._times[self._kind(case), op.scales_with].scaled(op)
         if seconds > MARGIN * case["call_seconds"]:
             return _predicted("too_slow", too_slow(seconds, case["call_seconds"]))
         return None

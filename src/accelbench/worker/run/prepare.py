@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 WORTH_SWITCHING = 0.97  # a route must beat the first one by more than noise to replace it
 CLOSE = 1.25  # a route further behind the best gets no second look
-HOPELESS = 1.5  # and one that is expected to lie this far behind is not run
+CLEAR_LEAD = 1.5  # the last route needs no lap if its checked call is this far ahead
 
 
 @dataclass
@@ -139,16 +139,12 @@ class Preparer:
 
     def _run(self, routes: list[Route], leader: float, frugal: bool) -> Candidate | None:
         """The best of some routes, unless all fail or lie far behind the `leader`'s seconds."""
-        op, rival = self.loaded.op, leader
+        rival = leader
         runners: list[Candidate] = []
-        order = sorted(routes, key=lambda route: self.past.at_least(op, route.name))
-        for route in order:
-            if self.past.at_least(op, route.name) > HOPELESS * leader:
-                self.tried[route.name] = "skipped"
-                continue
+        for route in routes:
             try:
                 runners.append(self._checked(route))
-                self._first_lap(runners[-1], leader, last=route is order[-1])
+                self._first_lap(runners[-1], leader, last=route is routes[-1])
             except Exception as error:
                 self.tried[route.name] = classify(error)["status"]
                 self.failures[route.name] = error.with_traceback(None)
@@ -156,7 +152,6 @@ class Preparer:
                 if isinstance(error, Busy) or not self.device.healthy():
                     raise
                 continue
-            self.past.learn(op, route.name, runners[-1].best)
             if frugal:
                 del runners[-1].call
             leader = min(leader, runners[-1].best)
@@ -173,7 +168,7 @@ class Preparer:
 
     def _first_lap(self, new: Candidate, leader: float, last: bool) -> None:
         """Unless the checked call has already lost, or won."""
-        lost, won = new.first > 3 * leader, last and new.first < leader / HOPELESS
+        lost, won = new.first > 3 * leader, last and new.first < leader / CLEAR_LEAD
         if new.first > self.device.setup_seconds and (lost or won):
             self.tried[new.route.name] = new.best = new.first
         else:

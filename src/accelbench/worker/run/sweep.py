@@ -98,7 +98,8 @@ class Sweep:
     def __init__(self, plan: Plan, job: Job, device: Device) -> None:
         _require_model(plan, device)
         self.plan, self.job, self.device = plan, job, device
-        self.memory_limit = 1e9 * (plan["memory_gb"] or 0) or device.usable * device.memory()
+        asked = plan["memory_gb"]
+        self.memory_limit = 1e9 * asked if asked else device.usable * device.memory()
         self.ledger = Ledger(
             plan, job, make_header(plan, job, device), self.memory_limit, self._refusal
         )
@@ -149,7 +150,7 @@ class Sweep:
         self.ledger.report_end()
 
     def _place(self, case: PlannedCase) -> tuple[str, str, int]:
-        """In the order of measuring. Cases of no ladder are its foot."""
+        """The key that sorts cases for measuring. A case without a rung comes with the lowest."""
         variant = case["variant"] if self.device.separates_variants else ""
         return variant, case["precision"], case.get("rung", 0)
 
@@ -261,12 +262,13 @@ class Sweep:
         if metered:
             while not self.group.finished(entry):  # as a burst, before the load heats the device
                 self.group.visit(entry)
-            measure = partial(energy.measure, device, entry.call, entry.trial.median())
+            measure = partial(energy.measure, device, entry.call, entry.trial)
             entry.facts.update(preparer.undisturbed(measure))
         self.group.entries.append(entry)
         # A tuned route holds converted operands and its output; a stock one, views of the pool.
         self.group.bytes += op.memory if case["variant"] == "tuned" else op.held
-        self.group.bytes += op.bytes * device.copies_operands
+        if device.copies_operands:
+            self.group.bytes += op.bytes
         self.predictor.learn(case, Outcome(status="ok", time_s=entry.trial.median()), op)
         self.past.learn(op, entry.facts["route"], entry.trial.median())
 

@@ -10,6 +10,7 @@ from ..backends.routes import Call
 from ..records.outcomes import Unsupported
 from ..records.types import Outcome
 from .sensors import Sensor
+from .trial import Trial
 
 WINDOW_SECONDS = 1.0
 MIN_UPDATES = 8  # of the counter, within a window
@@ -57,9 +58,9 @@ def mean_power(sensor: Sensor) -> float:
     return joules / seconds
 
 
-def measure(device: Device, call: Call, seconds_per_call: float) -> Outcome:
+def measure(device: Device, call: Call, trial: Trial) -> Outcome:
     """Another thread reads the sensor, which can take milliseconds, so the device never waits."""
-    sensor = device.sensor()
+    sensor, seconds_per_call = device.sensor(), trial.median()
     batch = max(1, round(BATCH_SECONDS / seconds_per_call / device.operations_per_call))
     reader = ThreadPoolExecutor(1)
     reading = reader.submit(mean_power, sensor)
@@ -72,6 +73,8 @@ def measure(device: Device, call: Call, seconds_per_call: float) -> Outcome:
         busy += device.busy_block(call, batch)
         calls += batch * device.operations_per_call
     seconds, watts = time.perf_counter() - start, reading.result()
+    if trial.launch() > seconds_per_call:  # a block's time is then mostly gaps between kernels
+        busy = min(busy, calls * seconds_per_call)
     return {
         "watts": watts,
         "idle_watts": sensor.idle_watts,

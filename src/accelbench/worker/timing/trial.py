@@ -28,7 +28,8 @@ LONGEST_WARM_UP = 0.02
 COLD = 0.1  # a first block this much slower than the known time prolongs it too
 STAY_BLOCKS = 4  # at least
 STAY_PARTS = 8  # of which the last three count as visits
-ONE_MOMENT = 1.25  # a stay strays further than visits at several moments do
+STAY_DRIFT = 1.25  # a stay covers one moment, so it drifts this much more than visits do
+LARGEST_RERUN_SHARE = 0.02
 AGREEING = 0.05
 DRIFTING = 0.2
 # Beyond this, what other cases left in the caches no longer shows, and the checked call is a sample
@@ -57,6 +58,7 @@ class Stopwatch:
     visit_seconds: float = VISIT_SECONDS  # a visit takes samples for this long
     caches_warm_up: bool = False  # a CPU's do, slowly, unless each block flushes them
     stay_seconds: float = 0.0  # how long the call takes to settle, if that is worth a stay
+    rerun_seconds: float = 0.0  # by which a new process may differ, unseen by this one's visits
     flags: set[str] = field(default_factory=set)  # what the times should be labelled with
     launches: list[float] = field(default_factory=list)  # the host's seconds to queue one call
 
@@ -167,6 +169,10 @@ class Trial:
     def median(self) -> float:
         return statistics.median(self.medians())
 
+    def launch(self) -> float:
+        """The host's seconds to queue one call. 0 if the host runs it itself."""
+        return statistics.median(self.stopwatch.launches or [0.0])
+
     def deviation(self) -> float:
         """The standard deviation of the visits' logarithms, each held within 3 MADs."""
         logs = [math.log(value) for value in self.medians()]
@@ -203,6 +209,10 @@ class Trial:
         operands happen to lie in memory, are common to them all.
         """
         median = self.median()
-        host_deviation *= ONE_MOMENT if self.stayed else 1
-        factor = math.exp(math.hypot(self.half_width(), 1.96 * host_deviation))
+        if self.stayed:
+            host_deviation *= STAY_DRIFT
+        rerun = min(self.stopwatch.rerun_seconds / median, LARGEST_RERUN_SHARE)
+        factor = math.exp(
+            math.sqrt(self.half_width() ** 2 + (1.96 * host_deviation) ** 2 + rerun**2)
+        )
         return Summary(median, median / factor, median * factor)

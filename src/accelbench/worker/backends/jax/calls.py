@@ -38,7 +38,7 @@ PLAIN: dict[str, Callable[..., Any]] = {
 }
 
 
-class Replay(JaxRoutes, op=calls.Call):
+class Replay(JaxRoutes, op=calls.ModelCall):
     def __init__(self, op: Operator, arrays: Arrays) -> None:
         super().__init__(op, arrays)
         op, tensors = self.op, self.op.tensors
@@ -66,7 +66,8 @@ class Replay(JaxRoutes, op=calls.Call):
     def _function(self, *operands: Any) -> Any:
         op = self.op
         if op.name == "attention":
-            return attend(op.twin, *(operand.swapaxes(1, 2) for operand in operands)).swapaxes(1, 2)
+            by_token = (operand.swapaxes(1, 2) for operand in operands)
+            return attend(op.twin, self.arrays.device, *by_token).swapaxes(1, 2)
         if op.name == "convolution":
             return sum(
                 (bias[:, None, None] for bias in operands[2:]), convolve(op.twin, *operands[:2])

@@ -171,6 +171,7 @@ class Tpu(JaxDevice):
 
 
 class Cuda(JaxDevice):
+    method = 2
     platforms = "cuda,cpu"
 
     def card(self) -> str:

@@ -75,11 +75,23 @@ class Elementwise(JaxRoutes, op=streams.Elementwise):
         return self.route(f"{module.__name__}.{name}", getattr(module, name), self.inputs)
 
 
-def attend(op: attention.Attention, *operands: Any) -> Any:
+def fuses(op: attention.Attention, device: Any) -> bool:
+    """Whether cuDNN takes the case. JAX's own attention is unfused, and holds every score."""
+    if device.platform != "gpu" or float(device.compute_capability) < 8:
+        return False
+    return op.precision.size == 2 and op.shape["size"] <= 128 and op.shape["size"] % 8 == 0
+
+
+def attend(op: attention.Attention, device: Any, *operands: Any) -> Any:
     """With a token's heads together, as JAX has them."""
     if op.precision.size == 8:
         raise Unsupported("JAX's attention takes its softmax in FP32")
-    function = partial(jax.nn.dot_product_attention, scale=op.scale, is_causal=op.causal)
+    function = partial(
+        jax.nn.dot_product_attention,
+        scale=op.scale,
+        is_causal=op.causal,
+        implementation="cudnn" if fuses(op, device) else "xla",
+    )
     if not op.backward:
         return function(*operands[:3])
     out, backward = jax.vjp(function, *operands[:3])
@@ -89,7 +101,9 @@ def attend(op: attention.Attention, *operands: Any) -> Any:
 class Attention(JaxRoutes, op=attention.Attention):
     def stock(self) -> Route:
         operands = [operand.swapaxes(1, 2) for operand in self.inputs]
-        return self.route("jax.nn.dot_product_attention", partial(attend, self.op), operands)
+        op, device = self.op, self.arrays.device
+        name = f"jax.nn.dot_product_attention, {'cuDNN' if fuses(op, device) else 'unfused'}"
+        return self.route(name, partial(attend, op, device), operands)
 
     def as_array(self, output: Any) -> np.ndarray:
         return np.asarray(output).swapaxes(1, 2)

@@ -34,7 +34,9 @@ class Cpu(TorchDevice):
         return op.memory + op.cpu_scratch
 
     def settling(self, op: Operator) -> float:
-        return SHARED_CACHE_SECONDS * (op.bytes >= CORE_CACHE and not op.starts_processes)
+        if op.bytes < CORE_CACHE or op.starts_processes:
+            return 0.0
+        return SHARED_CACHE_SECONDS
 
     def allocator(self) -> str:
         kept = platform.libc_ver()[0] == "glibc" and "GLIBC_TUNABLES" in os.environ

@@ -24,21 +24,22 @@ from ..base import SHORTEST_BLOCK
 from ..routes import Call, Route, Routes
 from .arrays import Tensors
 from .device import TorchDevice
+from .held import HeldBlocks
 from .routes.base import Graphable
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 MAX_QUEUED = 100  # calls in a block; far below the driver's queue, which would block the host
-SHORTEST_EXACT = 2e-5  # below this, the events' own microseconds show
 GRAPH_BYTES = 2**24  # a larger case has nothing to gain from a cheaper launch
-LAUNCH_BOUND = 0.8  # the host took this share of the device's time just to queue the block
 LONG_CALL = 0.002  # a GPU refills its cache in a hundredth of this
 BLOCK_SECONDS = 2 * SHORTEST_BLOCK  # such blocks agree within 0.2%, so a visit needs only one
+RERUN_SECONDS = 1e-6  # by which an H100's short calls differ from one process to the next
 
 
 class EventDevice(TorchDevice):
-    method = 4
+    method = 5
     cache_bytes = 2**28
     fragments = True
+    can_hold = False
 
     def __init__(self, job: Job, options: dict[str, str]) -> None:
         super().__init__(job, options)
@@ -76,7 +77,7 @@ class EventDevice(TorchDevice):
     def hold(self, seconds: float) -> None:
         """Keep the device busy while the host queues a block, if this device can."""
 
-    def _elapsed(self) -> float:
+    def elapsed(self) -> float:
         self.end.synchronize()
         return self.start.elapsed_time(self.end) / 1e3
 
@@ -87,53 +88,29 @@ class EventDevice(TorchDevice):
         self.start.record()
         out = call()
         self.end.record()
-        return out, self._elapsed()
+        return out, self.elapsed()
 
     def busy_block(self, call: Call, repeats: int) -> float:
         self.start.record()
         for _ in range(repeats):
             call()
         self.end.record()
-        return self._elapsed()
+        return self.elapsed()
 
     def stopwatch(self, loaded: Routes, call: Call, cold: bool) -> Stopwatch:
         if loaded.op.end_to_end:
             return super().stopwatch(loaded, call, cold)
-        flags: set[str] = set()
-        launch = 2e-5  # the host's seconds per call
-        launches: list[float] = []
-
-        def block(repeats: int) -> float:
-            nonlocal launch
-            loaded.before_block(repeats)
-            if cold:
-                self.flush()
-            self.hold(min(1.5 * launch * repeats, 0.005) + 5e-5)
-            self.start.record()
-            began = self.clock()
-            for _ in range(repeats):
-                call()
-            queuing = self.clock() - began
-            self.end.record()
-            caught_up = self.start.query()
-            seconds = self._elapsed()
-            launch = queuing / repeats
-            launches.append(launch)
-            flags.clear()  # the warm-up's blocks say nothing about the samples
-            starved = caught_up and queuing > LAUNCH_BOUND * seconds and seconds < 1e-3 * repeats
-            if starved or seconds < SHORTEST_EXACT:
-                flags.add("overhead_bound")
-            return seconds
-
+        blocks = HeldBlocks(self, loaded, call, cold)
         return Stopwatch(
-            block,
+            blocks,
             BLOCK_SECONDS,
             1 if cold else min(MAX_QUEUED, loaded.op.max_repeats),
             like_first=True,
             long_call=LONG_CALL,
             visit_seconds=BLOCK_SECONDS,
-            flags=flags,
-            launches=launches,
+            flags=blocks.flags,
+            launches=blocks.launches,
+            rerun_seconds=RERUN_SECONDS,
         )
 
 
@@ -147,6 +124,7 @@ class Xpu(EventDevice):
 class Cuda(EventDevice):
     place = "cuda"
     separates_variants = True
+    can_hold = True
     on_rocm = False
 
     def __init__(self, job: Job, options: dict[str, str]) -> None:

@@ -15,10 +15,17 @@ from .base import TorchRoutes
 MATH_SCORES = 2**24  # the unfused back end holds them all
 
 
+def _grouping(query: torch.Tensor, key: torch.Tensor) -> dict[str, Any]:
+    return {"enable_gqa": True} if query.shape[-3] != key.shape[-3] else {}
+
+
 def fused(query: torch.Tensor, key: torch.Tensor, *rest: Any, **options: Any) -> torch.Tensor:
-    grouped = {"enable_gqa": True} if query.shape[-3] != key.shape[-3] else {}
     function: Any = torch.nn.functional.scaled_dot_product_attention
-    return function(query, key, *rest, **options, **grouped)
+    return function(query, key, *rest, **options, **_grouping(query, key))
+
+
+def _word(backend: str) -> str:
+    return backend.split("_")[0].lower()
 
 
 def require_fused(grouped: bool) -> None:
@@ -28,9 +35,20 @@ def require_fused(grouped: bool) -> None:
 
 
 class Attention(TorchRoutes, op=attention.Attention):
-    def _route(self, name: str, attend: Callable[..., torch.Tensor], backend: Any = None) -> Route:
+    def _operands(self) -> list[torch.Tensor]:
         require_fused(self.op.group > 1)
-        operands = [x.detach().requires_grad_(self.op.backward) for x in self.inputs[:3]]
+        return [x.detach().requires_grad_(self.op.backward) for x in self.inputs[:3]]
+
+    def _chosen(self) -> str:
+        """The back end that torch picks. The math one is unfused, and far slower."""
+        query, key, value = self._operands()
+        options = {"is_causal": self.op.causal, **_grouping(query, key)}
+        with torch.set_grad_enabled(self.op.backward):
+            number = torch._fused_sdp_choice(query, key, value, **options)
+        return _word(torch.backends.cuda.SDPBackend(number).name)
+
+    def _route(self, name: str, attend: Callable[..., torch.Tensor], backend: Any = None) -> Route:
+        operands = self._operands()
 
         def forward() -> torch.Tensor:
             return attend(*operands, is_causal=self.op.causal)
@@ -54,7 +72,8 @@ class Attention(TorchRoutes, op=attention.Attention):
         return Route(name, lambda: on_backend if backend else call)
 
     def stock(self) -> Route:
-        return self._route("scaled_dot_product_attention", fused)
+        name = "scaled_dot_product_attention"
+        return self._route(f"{name}, {self._chosen()}" if self.place == "cuda" else name, fused)
 
     def tuned(self) -> list[Route]:
         routes, shape = [self.stock()], self.op.shape
@@ -62,17 +81,15 @@ class Attention(TorchRoutes, op=attention.Attention):
             routes.append(self._route("a group's heads as queries", self._folded))
         if not hasattr(torch.nn, "attention"):
             return routes
-        names = ["CUDNN_ATTENTION", "FLASH_ATTENTION", "EFFICIENT_ATTENTION"] * (
-            self.place != "cpu"
-        )
+        names = []
+        if self.place != "cpu":
+            names += ["CUDNN_ATTENTION", "FLASH_ATTENTION", "EFFICIENT_ATTENTION"]
         if shape["batch"] * shape["heads"] * shape["queries"] * shape["keys"] <= MATH_SCORES:
             names.append("MATH")
         for name in names:
             backend = getattr(torch.nn.attention.SDPBackend, name)
             attend = self._repeated if name == "EFFICIENT_ATTENTION" else fused
-            routes.append(
-                self._route(f"attention's {name.split('_')[0].lower()} back end", attend, backend)
-            )
+            routes.append(self._route(f"attention's {_word(name)} back end", attend, backend))
         return routes
 
     def _folded(self, query: torch.Tensor, *rest: torch.Tensor, **options: Any) -> torch.Tensor:

@@ -14,6 +14,10 @@ SETTLE = 0.01  # torch's idle threads spin for about this long, on cores that ot
 IMPLEMENTED: dict[type[Operator], type[Routes]] = {}
 
 
+def channels_last(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    return [tensor.contiguous(memory_format=torch.channels_last) for tensor in tensors]
+
+
 class TorchRoutes(Routes):
     def __init_subclass__(cls, op: type[Operator] | None = None) -> None:
         if op:

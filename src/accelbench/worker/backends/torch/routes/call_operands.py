@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ....ops.arrays import PERIOD, ROW, product
-from ....ops.calls import NEARBY_BYTES, Call, extent
+from ....ops.calls import NEARBY_BYTES, ModelCall, extent
 from ....records.outcomes import Unsupported
 from ....records.types import Shape
 from ..arrays import Tensors
@@ -27,7 +27,7 @@ ALONG_A_DIMENSION = ("gather", "scatter", "index_select", "index_add", "index_co
 CONSTANTS = {"dtype": torch.dtype, "layout": torch.layout, "format": torch.memory_format}
 
 
-def _limit(op: Call, tensor: Shape) -> int:
+def _limit(op: ModelCall, tensor: Shape) -> int:
     """What an integer operand has to stay below."""
     sizes = [each["sizes"] for each in op.tensors]
     if op.name == "embedding_dense_backward":
@@ -35,7 +35,8 @@ def _limit(op: Call, tensor: Shape) -> int:
     if op.name.startswith(("embedding", "_embedding_bag")):
         return sizes[0][0] if tensor is op.tensors[1] else 1
     if op.name.startswith("nll_loss"):
-        return sizes[op.name.endswith("backward")][1]
+        scores = sizes[1] if op.name.endswith("backward") else sizes[0]
+        return scores[1]
     if op.name.startswith(ALONG_A_DIMENSION) and tensor is op.tensors[1]:
         return sizes[0][op.args[1]]
     if op.name.startswith(("index", "_unsafe_index", "_index_put")) and isinstance(
@@ -48,23 +49,23 @@ def _limit(op: Call, tensor: Shape) -> int:
     return 1
 
 
-def _integers(op: Call, tensor: Shape) -> np.ndarray:
+def _integers(op: ModelCall, tensor: Shape) -> np.ndarray:
     count = extent(tensor)
     if op.name == "_grouped_mm":  # where each expert's tokens end. They share them evenly
-        tokens = op.args[0]["sizes"][len(op.args[1]["sizes"]) == 2]
+        left, right = op.args[0]["sizes"], op.args[1]["sizes"]
+        tokens = left[1] if len(right) == 2 else left[0]
         return np.arange(1, count + 1) * tokens // count
     if "max_pool" in op.name:  # any one place of each window would do
         plane = product(op.tensors[1]["sizes"][2:])
-        return np.linspace(0, plane - 1, product(tensor["sizes"][2:])).astype(int)[
-            np.arange(count) % product(tensor["sizes"][2:])
-        ]
+        places = np.linspace(0, plane - 1, product(tensor["sizes"][2:])).astype(int)
+        return np.resize(places, count)
     if tensor["type"] == "bool":
         return np.ones(count) if op.name == "attention" else np.arange(count) % 3 > 0
     # As few repeats as may be, since writes to one place would have no order.
     return np.resize(np.random.default_rng(count).permutation(_limit(op, tensor)), count)
 
 
-def _type(op: Call, index: int, arrays: Tensors) -> str:
+def _type(op: ModelCall, index: int, arrays: Tensors) -> str:
     """As traced, but for a few that differ by device."""
     types = [tensor["type"] for tensor in op.tensors]
     if op.name == "histc" and arrays.place == "cpu":
@@ -84,28 +85,46 @@ def _type(op: Call, index: int, arrays: Tensors) -> str:
     return arrays.type_of(torch.native_batch_norm(x, scale, None, None, None, True, 0.1, 1e-5)[1])
 
 
-def lay_out(op: Call, arrays: Tensors) -> list[list[torch.Tensor]]:
+class _Region:
+    """A stretch of the pool that holds copies of some tensors, over at most `span` bytes."""
+
+    def __init__(self, span: int) -> None:
+        self.span = span
+        self.length = 0  # of one copy, in elements
+
+    def add(self, tensor: Shape) -> int:
+        """Returns where the tensor starts within a copy."""
+        start = self.length
+        self.length += math.ceil(extent(tensor) / ROW) * ROW
+        return start
+
+    def place(self, start: int, size: int) -> None:
+        """Copies lie whole periods apart, so their values are equal. `size` is an element's."""
+        self.stride = math.ceil(self.length / PERIOD) * PERIOD
+        self.copies = max(1, self.span // size // self.stride) if self.stride else 1
+        self.start, self.end = start, start + self.copies * self.stride
+
+
+def lay_out(op: ModelCall, arrays: Tensors) -> list[list[torch.Tensor]]:
     """Copies of the call's tensors, all with the same values.
 
     A cold tensor lies elsewhere in each copy, over as much memory as the model's step goes through,
     so that taking the copies in turn finds it out of the caches, as that step would. On a CPU the
     others move a little, since a real step seldom finds them in a core's own cache.
     """
-    storage, starts, ends = arrays.precision.storage, [], {False: 0, True: 0}
-    for tensor in op.tensors:
-        cold = tensor.get("cold", False) and tensor["type"] == storage
-        starts.append((cold, ends[cold]))
-        ends[cold] += math.ceil(extent(tensor) / ROW) * ROW
-    spans = {True: op.span, False: NEARBY_BYTES * (arrays.place == "cpu")}
-    strides = {cold: math.ceil(max(end, 1) / PERIOD) * PERIOD for cold, end in ends.items()}
-    counts = {cold: max(1, spans[cold] // arrays.precision.size // strides[cold]) for cold in ends}
-    copies = max(counts[cold] for cold in ends if ends[cold] or not cold)
-    pool = arrays.pool(sum(strides[cold] * counts[cold] for cold in ends if ends[cold]))
+    storage = arrays.precision.storage
+    warm, cold = _Region(NEARBY_BYTES if arrays.place == "cpu" else 0), _Region(op.span)
+    regions = [cold if x.get("cold") and x["type"] == storage else warm for x in op.tensors]
+    starts = [region.add(tensor) for region, tensor in zip(regions, op.tensors)]
+    warm.place(0, arrays.precision.size)
+    cold.place(warm.end, arrays.precision.size)
+    copies = max(warm.copies, cold.copies)
+    pool = arrays.pool(cold.end)
     positive = [op.tensors[place] for place in POSITIVE.get(op.name, ()) if place < len(op.tensors)]
 
     columns = []
-    for index, (tensor, (cold, start)) in enumerate(zip(op.tensors, starts)):
-        start += strides[False] * counts[False] * (cold and ends[False] > 0)
+    for index, (tensor, region) in enumerate(zip(op.tensors, regions)):
+        start = region.start + starts[index]
         flat = view = pool[start : start + extent(tensor)]
         if "float" not in tensor["type"]:
             flat = arrays.put(_integers(op, tensor))
@@ -118,16 +137,14 @@ def lay_out(op: Call, arrays: Tensors) -> list[list[torch.Tensor]]:
             flat = flat.clone()
         shape = tensor["sizes"], tensor["strides"]
         if flat is view:
-            places = [
-                pool.as_strided(*shape, start + n * strides[cold]) for n in range(counts[cold])
-            ]
-            columns.append([places[n % len(places)] for n in range(copies)])
+            offsets = (start + n % region.copies * region.stride for n in range(copies))
+            columns.append([pool.as_strided(*shape, offset) for offset in offsets])
         else:
             columns.append([flat.as_strided(*shape)] * copies)
     return [list(row) for row in zip(*columns)] or [[]]
 
 
-def _may_write(op: Call, index: int, tensor: Shape) -> bool:
+def _may_write(op: ModelCall, index: int, tensor: Shape) -> bool:
     """Batch normalisation updates its running statistics without saying so."""
     several = op.name.startswith("_foreach") and op.in_place
     statistics = "batch_norm" in op.name and len(tensor["sizes"]) == 1

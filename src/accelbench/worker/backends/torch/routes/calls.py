@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 from collections import deque
 from functools import partial
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import torch
 
@@ -14,7 +15,7 @@ from ....ops import Operator, calls
 from ....ops.arrays import Arrays, product
 from ....ops.check import LOOSEST, Expected, tolerance
 from ....ops.conv import TRANSFORM_ERROR
-from ....records.outcomes import Unsupported
+from ....records.outcomes import Unsupported, WrongResult
 from ....records.precision import PRECISIONS
 from ...routes import Call, Route
 from .attention import fused, require_fused
@@ -40,14 +41,14 @@ def _grouped(a: torch.Tensor, b: torch.Tensor, offs: torch.Tensor) -> torch.Tens
     return torch.cat([a[part].double() @ weights.double() for part, weights in busy])
 
 
-class Replay(TorchRoutes, op=calls.Call):
+class Replay(TorchRoutes, op=calls.ModelCall):
     def __init__(self, op: Operator, arrays: Arrays) -> None:
         super().__init__(op, arrays)
         self.function = self._function()
         self.copies = lay_out(self.op, self.arrays)
         self.inputs = self.copies[0]
         self.original = self.inputs[0].clone() if self.op.in_place and self.inputs else None
-        self.reference: list[torch.Tensor] = []
+        self.reference: list[tuple[torch.Tensor, float]] = []  # each with its typical size
 
     def _function(self) -> Callable[..., Any]:
         name, _, overload = self.op.shape["name"].partition(".")
@@ -129,10 +130,9 @@ class Replay(TorchRoutes, op=calls.Call):
         if self.original is not None:
             operands[0] = self.original
         place = self.place if self.place == "cuda" else "cpu"  # others may lack FP64
-        operands = [x.to(place, copy=True) for x in operands]
-        args, options = self._arguments(
-            [x.double() if x.is_floating_point() else x for x in operands]
-        )
+
+        def copied(x: torch.Tensor) -> torch.Tensor:
+            return x.to(place).to(torch.float64 if x.is_floating_point() else x.dtype, copy=True)
 
         def widened(value: Any) -> Any:
             if isinstance(value, torch.device):
@@ -141,9 +141,10 @@ class Replay(TorchRoutes, op=calls.Call):
             return torch.float64 if floating else value
 
         try:
+            args, options = self._arguments(list(map(copied, operands)))
             wide = {name: widened(value) for name, value in options.items()}
             return _flat(self.function(*map(widened, args), **wide))
-        except (RuntimeError, NotImplementedError):  # such as an operator that has no FP64
+        except (RuntimeError, NotImplementedError):  # it has no FP64, or that does not fit
             return []
 
     def observe(self, result: Any) -> list[torch.Tensor]:
@@ -156,8 +157,9 @@ class Replay(TorchRoutes, op=calls.Call):
         pairs = [
             pair for pair in zip(outputs, self._wider()) if pair[0].is_floating_point() == floats
         ]
-        self.reference = [_finite(want) for _, want in pairs]
-        return [_finite(got.to(want.device)) for got, want in pairs]
+        worst = [_worst(got, want, self.arrays.chunk) for got, want in pairs]
+        self.reference = [(want, typical) for _, want, typical in worst]
+        return [got for got, _, _ in worst]
 
     def expect(self) -> list[Expected]:
         if self.op.twin:
@@ -172,8 +174,8 @@ class Replay(TorchRoutes, op=calls.Call):
         )
         reference, self.reference = self.reference, []
         return [
-            Expected("every output", want, _typical(want), min(allowed, LOOSEST))
-            for want in reference
+            Expected("every output", want, typical, min(allowed, LOOSEST))
+            for want, typical in reference
         ]
 
 
@@ -182,6 +184,25 @@ def _finite(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.double().clamp(-6e4, 6e4).nan_to_num(7e4)
 
 
-def _typical(want: torch.Tensor) -> float:
-    """At least the operands' own size, since a sum of them may cancel."""
-    return max(float(want.square().mean().sqrt()), 0.1 if want.numel() < 16 else 1e-6)
+def _parts(tensor: torch.Tensor, chunk: int) -> Iterator[torch.Tensor]:
+    return map(_finite, tensor.reshape(-1).split(chunk))
+
+
+def _worst(
+    got: torch.Tensor, want: torch.Tensor, chunk: int
+) -> tuple[torch.Tensor, torch.Tensor, float]:
+    """Both values where each chunk errs most, and an output's typical size.
+
+    In chunks, since whole copies in FP64 would take many times the memory of the call itself.
+    """
+    if got.shape != want.shape:
+        raise WrongResult(f"every output: shape {tuple(got.shape)}, not {tuple(want.shape)}")
+    squares = sum(float(part.square().sum()) for part in _parts(want, chunk))
+    # A few outputs may be sums that cancel, so they count as no smaller than the operands.
+    typical = max(math.sqrt(squares / want.numel()), 0.1 if want.numel() < 16 else 1e-6)
+    pairs = []
+    for ours, exact in zip(_parts(got.to(want.device), chunk), _parts(want, chunk)):
+        at = ((ours - exact).abs() / exact.abs().clamp(min=typical)).argmax()
+        pairs.append(torch.stack([ours[at], exact[at]]))
+    found, expected = torch.stack(pairs, 1)
+    return found, expected, typical

@@ -10,7 +10,7 @@ import torch
 from ....ops import conv
 from ...routes import Call, Route, bound
 from . import conv_cpu
-from .base import Traceable
+from .base import Traceable, channels_last
 
 
 class Conv(Traceable, op=conv.Conv):
@@ -33,11 +33,8 @@ class Conv(Traceable, op=conv.Conv):
         # was guessed or autotuned. So that switch keeps the plain call's own in the race.
         return [plain, _autotuned(plain, deterministic=True), _autotuned(last, deterministic=False)]
 
-    def channels_last(self) -> list[torch.Tensor]:
-        return [tensor.contiguous(memory_format=torch.channels_last) for tensor in self.inputs]
-
     def _in_channels_last(self) -> Call:
-        return partial(torch.nn.functional.conv2d, *self.channels_last(), *self._arguments())
+        return partial(torch.nn.functional.conv2d, *channels_last(self.inputs), *self._arguments())
 
 
 def _autotuned(route: Route, deterministic: bool) -> Route:

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
 from ...routes import Call, Route
-from .base import SETTLE
-
-if TYPE_CHECKING:
-    from .conv import Conv
+from .base import SETTLE, TorchRoutes, channels_last
 
 
-def routes(conv: Conv) -> list[Route]:
+def routes(conv: TorchRoutes) -> list[Route]:
     op = conv.op
     if op.precision.name == "fp64":
         return [Route("im2col and numpy.matmul", partial(_unfolded, conv), SETTLE)]
@@ -34,25 +31,25 @@ def _geometry(op: Any) -> tuple[Any, ...]:
     return op.padding, op.stride, op.dilation, op.groups
 
 
-def _packed(conv: Conv) -> Call:
+def _packed(conv: TorchRoutes) -> Call:
     op = conv.op
-    images, weights = conv.channels_last()
+    images, weights = channels_last(conv.inputs)
     library = torch.ops.mkldnn
     packed = library._reorder_convolution_weight(weights, *_geometry(op), images.shape)
     convolve = library._convolution_pointwise.default
     return partial(convolve, images, packed, None, *_geometry(op), "none", [], "")
 
 
-def _linear(conv: Conv) -> Call:
+def _linear(conv: TorchRoutes) -> Call:
     op = conv.op
-    pixels = conv.channels_last()[0].permute(0, 2, 3, 1)
+    pixels = channels_last(conv.inputs)[0].permute(0, 2, 3, 1)
     library = torch.ops.mkldnn
     packed = library._reorder_linear_weight(conv.inputs[1].flatten(1), pixels.numel() // op.length)
     linear = library._linear_pointwise.default
     return lambda: linear(pixels, packed, None, "none", [], "").permute(0, 3, 1, 2)
 
 
-def _unfolded(conv: Conv) -> Call:
+def _unfolded(conv: TorchRoutes) -> Call:
     """Image by image, on the BLAS library's own threads."""
     op = conv.op
     images, weights = (tensor.numpy() for tensor in conv.inputs)
