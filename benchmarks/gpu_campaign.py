@@ -131,12 +131,11 @@ class Campaign:
         return {**findings.outcomes(records), **findings.grid(records, seconds)}
 
     def beyond(self) -> Record:
-        records = self.sweep("beyond")
-        return {**findings.outcomes(records), **findings.beyond(records)}
+        return {**self.tuned("beyond"), **findings.beyond(self.records("beyond", "journal"))}
 
     def tuned(self, stage: str) -> Record:
         records = self.sweep(stage)
-        slower = findings.slower(records, self.records("stock", "journal"))
+        slower = findings.slower([*self.records("stock", "journal"), *records])
         return {**findings.outcomes(records), "slower than stock beyond noise": slower}
 
     def explained(self, stage: str) -> Record:
@@ -144,13 +143,17 @@ class Campaign:
 
     def steps(self) -> Record:
         """Each step's operator sum over the profiler's kernel time for the real step."""
-        ratios = {}
-        for stage in sorted(path.stem for path in self.plans.glob("step*.json")):
-            (step,) = self.plan(stage)["steps"]
-            ours = findings.operator_sum(step, self.sweep(stage, "checks"))
-            real = self.leg(stage, partial(self.probe, "kernels", stage))
-            ratios[f"{step['model']} {step['step']}"] = ours / real
-        return {**ratios, "mean miss": fmean(abs(ratio - 1) for ratio in ratios.values())}
+        records = self.sweep("models")
+        real = self.leg("kernels", partial(self.probe, "kernels", "steps"))
+        found = {}
+        for step, times in zip(self.plan("steps")["steps"], real):
+            seconds = findings.operator_sum(step, records)
+            ratio = seconds / times["kernels_s"]
+            found[f"{step['model']} {step['step']}"] = {**times, "sum_s": seconds, "ratio": ratio}
+        return {**found, "mean miss": fmean(abs(step["ratio"] - 1) for step in found.values())}
+
+    def rerun(self) -> Record:
+        return findings.coverage(self.sweep("rerun", "checks"), self.records("stock", "journal"))
 
     def jax(self) -> Record:
         theirs, ours = self.sweep("products", "checks"), self.sweep("jax_products", "jax")
@@ -184,20 +187,21 @@ class Campaign:
         }
 
     def timer(self, name: str, timer: str, plan: Record) -> Record:
-        """One pass's wall time and each case's time. A peer's pass takes minutes, so it is cut."""
+        """One pass's wall time and each case's time. torch's takes minutes, so it is cut."""
         cases = plan["cases"]
-        step = len(cases) if timer == "ours" else PEER_CASES
+        step = PEER_CASES if timer == "blocked_autorange" else len(cases)
 
         def part(start: int, timeout: float | None) -> Record:
             found = in_new_process(
                 timer, {**plan, "cases": cases[start : start + step]}, HERE, timeout
             )
             times = {key: record.get("time_s", 0) for key, record in found["records"].items()}
-            return {"wall": found["wall"], "times": times}
+            return {"wall": found["wall"], "loading": found["loading"], "times": times}
 
         parts = [self.leg(f"{name} {at}", partial(part, at)) for at in range(0, len(cases), step)]
         times = {key: seconds for part in parts for key, seconds in part["times"].items()}
-        return {"wall": sum(part["wall"] for part in parts), "times": times}
+        wall = sum(part["wall"] for part in parts)
+        return {"wall": wall, "loading": parts[0]["loading"], "times": times}
 
     def beside(self, peer: str, cache: str) -> Record:
         plan = self.plan("timers")
@@ -209,8 +213,10 @@ class Campaign:
             for key, seconds in ours["times"].items()
             if seconds > 1e-4
         ] or [math.nan]
+        wall, loading = (fmean([ours[name], again[name]]) for name in ("wall", "loading"))
         return {
-            "its wall time over ours": 2 * theirs["wall"] / (ours["wall"] + again["wall"]),
+            "its wall time over ours": theirs["wall"] / wall,
+            "with the libraries' loading": (theirs["wall"] + theirs["loading"]) / (wall + loading),
             "our median over its own, above 100 us": median(ratios),
             "share within 5%": sum(abs(ratio - 1) <= 0.05 for ratio in ratios) / len(ratios),
         }
@@ -219,10 +225,11 @@ class Campaign:
         stages: dict[str, Callable[[], Any]] = {
             "short": self.short,
             "stock": self.stock,
+            "rerun": self.rerun,
             "beyond": self.beyond,
             "convolutions": partial(self.tuned, "convolutions"),
             "do_bench": partial(self.beside, "do_bench", "cold"),  # it flushes before every call
-            "attention": partial(self.explained, "attention"),
+            "attention": partial(self.tuned, "attention"),
             "eight_bit": partial(self.explained, "eight_bit"),
             "models": partial(self.explained, "models"),
             "steps": self.steps,
@@ -239,14 +246,17 @@ class Campaign:
             del stages["do_bench"]
         return stages
 
-    def run(self) -> None:
-        for name, stage in self.stages().items():
+    def run(self, only: list[str] | None) -> None:
+        stages = self.stages()
+        if not set(only or ()) <= set(stages):
+            sys.exit(f"--only takes some of these stages: {', '.join(stages)}")
+        for name in only or stages:
             if name in self.report:
                 continue
             start = time.time()
             try:
                 self.choose_plans()
-                self.report[name] = stage()
+                self.report[name] = stages[name]()
             except OutOfTime:
                 print(f"The time limit came at the stage '{name}'. The same command resumes.")
                 break
@@ -262,7 +272,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
     parser.add_argument("--minutes", type=float, help="stop after this long")
+    parser.add_argument("--only", nargs="+", metavar="STAGE", help="these stages, in this order")
     args = parser.parse_args(sys.argv[3:])
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HERE), os.getenv("PYTHONPATH")]))
     args.output.mkdir(parents=True, exist_ok=True)
-    Campaign(args.output, 0 if args.minutes is None else time.time() + 60 * args.minutes).run()
+    deadline = 0 if args.minutes is None else time.time() + 60 * args.minutes
+    Campaign(args.output, deadline).run(args.only)

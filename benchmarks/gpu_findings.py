@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
+from statistics import fmean, median
 
 from accelbench.worker.records.privacy import part
 from accelbench.worker.records.types import Record
@@ -74,10 +76,29 @@ def time_ratios(ours: list[Record], theirs: list[Record]) -> Record:
     return {name(r): r["time_s"] / other[name(r)] for r in timed(ours) if name(r) in other}
 
 
-def slower(tuned: list[Record], stock: list[Record]) -> Record:
+def coverage(again: list[Record], first: list[Record]) -> Record:
+    """How often two runs differ by less than their intervals, added in quadrature."""
+
+    def half_width(record: Record) -> float:
+        return math.log(record["time_high_s"] / record["time_s"])
+
+    earlier = {record["key"]: record for record in timed(first)}
+    pairs = [(r, earlier[r["key"]]) for r in timed(again) if r["key"] in earlier]
+    differences = [abs(math.log(a["time_s"] / b["time_s"])) for a, b in pairs]
+    allowances = [math.hypot(half_width(a), half_width(b)) for a, b in pairs]
+    return {
+        "cases": len(pairs),
+        "share within": fmean(found <= allowed for found, allowed in zip(differences, allowances)),
+        "median difference": median(differences),
+        "median allowance": median(allowances),
+    }
+
+
+def slower(records: list[Record]) -> Record:
     """Tuned over stock time, where the intervals lie apart. SpMM is held against CSR."""
-    plain = {name(record).replace(" csr ", " best "): record for record in timed(stock)}
-    pairs = [(record, plain.get(name(record))) for record in timed(tuned)]
+    stock, tuned = ([r for r in timed(records) if r["variant"] == v] for v in ("stock", "tuned"))
+    plain = {name(record).replace(" csr ", " best "): record for record in stock}
+    pairs = [(record, plain.get(name(record))) for record in tuned]
     return {
         name(ours): ours["time_s"] / theirs["time_s"]
         for ours, theirs in pairs

@@ -9,10 +9,9 @@ from accelbench.datasets.models import configs
 from accelbench.host import paths
 from accelbench.launch import bundle
 from accelbench.plan.suites import STUDY_SUITES
-from accelbench.plan.suites.base import STEPS
 from accelbench.worker import ops
 
-MIXED_CASES = 200
+MIXED_CASES, RERUN_CASES = 200, 1000
 # Each one's model, step, batch and sequence. The real step is built on the card, so it must fit.
 REAL_STEPS = [
     ("llama3-8b", "forward", 1, 2048),
@@ -23,6 +22,18 @@ REAL_STEPS = [
 ]
 # What builds those models, besides transformers.
 BUILDERS = ["host/errors.py", "host/text.py", "datasets/models/*.*"]
+
+
+def sample(cases: list[dict], count: int) -> list[dict]:
+    """A fresh random draw, in the plan's order."""
+    return [cases[at] for at in sorted(random.sample(range(len(cases)), min(count, len(cases))))]
+
+
+def joined(plans: list[dict]) -> dict:
+    """Several plans of one platform as one, so that a single process measures them."""
+    cases = {case["key"]: case for plan in plans for case in plan["cases"]}
+    steps = {str(step): step for plan in plans for step in plan["steps"]}
+    return {**plans[0], "cases": list(cases.values()), "steps": list(steps.values())}
 
 
 def plans(platform: str, mirror: str, rehearsal: bool) -> dict[str, dict]:
@@ -42,23 +53,22 @@ def plans(platform: str, mirror: str, rehearsal: bool) -> dict[str, dict]:
         and (case["suite"] != "spmm" or case["precision"] != "fp16")
         and case["implementation"] != "pyg"
     ]
-    mixed = sorted(random.sample(range(len(plain)), min(MIXED_CASES, len(plain))))
     unthinned = {"devices": {platform: {"thin": 1}}}
     networks = ["smollm2-135m"] if rehearsal else list(configs.built_in())
-    models = {"networks": networks, "steps": ["decode"] if rehearsal else STEPS}
-    steps = {}
-    for index, step in enumerate([(*networks, "decode", 1, 16)] if rehearsal else REAL_STEPS):
-        grid = dict(zip(("networks", "steps", "batches", "sequences"), step))
-        steps[f"step{index}"] = plan(suites="models", models=grid, run="steps")
+    models = {"networks": networks, "steps": ["decode"] if rehearsal else ["forward", "decode"]}
+    profiled = [
+        plan(suites="models", models=dict(zip(("networks", "steps", "batches", "sequences"), step)))
+        for step in ([(*networks, "decode", 1, 8)] if rehearsal else REAL_STEPS)
+    ]
     with_jax = "cpu-jax" if platform == "cpu" else "nvidia-jax"
     large = {"suites": "gemm", "precisions": "bf16 tf32 fp32", "run": "products"}
     large["devices"] = {name: {"thin": 1} for name in (platform, with_jax)}
     large["gemm"] = {"sizes": 256 if rehearsal else [4096, 8192, 12_288]}
     return {
-        **steps,
+        "steps": joined(profiled),
         "attention": plan(suites="attention", precisions="fp16 bf16", variants="stock tuned"),
         "eight_bit": plan(suites="gemm bert", precisions="fp8 int8", thin=4),
-        "models": plan(suites="models", models=models),
+        "models": joined([plan(suites="models", models=models), *profiled]),
         "products": plan(**large, variants="stock"),
         "jax_products": plan(with_jax, **large),
         "jax": plan(with_jax, scale="smoke", suites=["attention", "transfer", *STUDY_SUITES]),
@@ -72,8 +82,9 @@ def plans(platform: str, mirror: str, rehearsal: bool) -> dict[str, dict]:
             limits={"memory_gb": 1e9},
         ),
         "stock": stock,
+        "rerun": {**stock, "run": "rerun", "cases": sample(stock["cases"], RERUN_CASES)},
         "default": plan(scale="quick", run="quick"),
-        "timers": {**stock, "cases": [plain[index] for index in mixed]},
+        "timers": {**stock, "cases": sample(plain, MIXED_CASES)},
         "precisions": plan(variants="stock", precisions=["tf32", "bf16"]),
         "beyond": plan(suites=["energy", "stencil", "transfer", "apps"], variants="stock tuned"),
         "convolutions": plan(variants="tuned", suites="conv", precisions="fp16 fp32", thin=4),

@@ -73,24 +73,31 @@ def ceilings(plan: Record, job: Job, device: Device) -> Record:
     return found
 
 
-def kernels(plan: Record, job: Job, device: Device) -> float:
-    """The seconds that a real step's kernels take, by torch's profiler. The weights are random."""
+def kernels(plan: Record, job: Job, device: Device) -> list[Record]:
+    return [real_step(step, device) for step in plan["steps"]]
+
+
+def real_step(step: Record, device: Device) -> Record:
+    """A step's seconds, and those of its kernels by torch's profiler. The weights are random."""
     from accelbench.datasets.models.steps import Request, prepare
     from accelbench.datasets.models.trace import Model
 
-    (step,) = plan["steps"]
     storage = PRECISIONS[step["precision"]].storage
     request = Request(step["step"], step["batch"], step["sequence"] or 0, storage)
+    device.release()
     device.enter(step["precision"])
     with torch.device(device.place):
         run = prepare(*Model(step["model"]).built(request, device.place), request, real=True).run
     device.host_block(run, PROFILED_STEPS)
+    seconds = device.host_block(run, PROFILED_STEPS) / PROFILED_STEPS
     with torch.profiler.profile() as profile:
         device.host_block(run, PROFILED_STEPS)
     if device.place == "cpu":
-        return profile.key_averages().self_cpu_time_total / 1e6 / PROFILED_STEPS
-    on_card = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
-    return sum(event.time_range.elapsed_us() for event in on_card) / 1e6 / PROFILED_STEPS
+        microseconds = profile.key_averages().self_cpu_time_total
+    else:
+        on_card = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+        microseconds = sum(event.time_range.elapsed_us() for event in on_card)
+    return {"step_s": seconds, "kernels_s": microseconds / 1e6 / PROFILED_STEPS}
 
 
 def model(plan: Record, job: Job, device: Device) -> str:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import importlib
 import json
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +22,7 @@ from accelbench.worker.records import journal
 from accelbench.worker.records.job import Job
 from accelbench.worker.records.precision import PRECISIONS
 from accelbench.worker.records.types import Plan
+from accelbench.worker.run.probe import Probe
 from accelbench.worker.run.sweep import Sweep
 from accelbench.worker.run.variables import environment
 
@@ -45,9 +48,10 @@ def peer(timer: str, call: Call, device: Device) -> float:
 
 
 def in_new_process(timer: str, plan: Plan, folder: Path, timeout: float | None = None) -> dict:
-    """Every timer gets the worker's threads and allocator, and is not charged for start-up."""
+    """No timer is charged for start-up. torch's get the worker's threads and allocator."""
     (folder / "plan.json").write_text(json.dumps(plan))
-    env = {**environment(stack.cores()), "PYTHONWARNINGS": "ignore"}
+    env = dict(os.environ) if timer == "do_bench" else environment(stack.cores())
+    env["PYTHONWARNINGS"] = "ignore"
     command = [sys.executable, __file__, timer, str(folder)]
     output = subprocess.check_output(command, env=env, timeout=timeout)
     return json.loads(output.splitlines()[-1])
@@ -67,6 +71,9 @@ def main(timer: str, folder: Path) -> None:
         with suppress(ImportError):  # start-up, which no timer is charged for
             importlib.import_module(module)
     start = time.perf_counter()
+    with tempfile.TemporaryDirectory() as job.scratch:  # tiny cases load the device's libraries
+        Probe(plan, job, device).run(plan["cases"])
+    loading, start = time.perf_counter() - start, time.perf_counter()
     if timer == "ours":
         Sweep(plan, job, device).run()
         wall = time.perf_counter() - start
@@ -83,7 +90,7 @@ def main(timer: str, folder: Path) -> None:
             median = peer(timer, call, device)
             records[case["key"]] = {"time_s": median, "sampling_s": time.perf_counter() - began}
         wall = time.perf_counter() - start
-    print(json.dumps({"wall": wall, "records": records}))
+    print(json.dumps({"wall": wall, "loading": loading, "records": records}))
 
 
 if __name__ == "__main__":

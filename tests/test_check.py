@@ -1,5 +1,6 @@
 """Right results pass in every route, and each planted fault ends as wrong_result."""
 
+import contextlib
 from pathlib import Path
 from unittest import mock
 
@@ -16,7 +17,9 @@ from accelbench.worker.backends.routes import Route
 from accelbench.worker.backends.torch.arrays import Tensors
 from accelbench.worker.backends.torch.cpu import Cpu
 from accelbench.worker.backends.torch.routes import IMPLEMENTED
+from accelbench.worker.backends.torch.routes.base import channels_last
 from accelbench.worker.ops import check
+from accelbench.worker.records.outcomes import WrongResult
 from accelbench.worker.records.precision import PRECISIONS
 from accelbench.worker.run import sweep as sweep_module
 
@@ -112,7 +115,9 @@ def test_tuned_routes_do_the_same_job(folder, precision):
         op = ops.create({**case, "precision": precision})
         arrays = Tensors("cpu", op.precision, folder / "resources")
         loaded = IMPLEMENTED[type(op)](op, arrays)
+        plain = loaded.inputs
         for route in loaded.tuned():
+            loaded.inputs = plain
             kind = route.name, "heads" in op.shape, any(op.shape.get("padding", []))
             if kind in tried:
                 continue
@@ -121,8 +126,8 @@ def test_tuned_routes_do_the_same_job(folder, precision):
             if case["suite"] == "spmm":
                 activations = [loaded.dense]
             if "channels last" in route.name or "oneDNN convolution" in route.name:
-                both = loaded.channels_last()
-                loaded.channels_last, activations = lambda both=both: both, both[:1]
+                loaded.inputs = channels_last(loaded.inputs)
+                activations = loaded.inputs[:1]
             call = route.build()
             for activation in map(torch.as_tensor, activations):
                 before, kept = loaded.as_array(call()).clone(), activation.clone()
@@ -281,3 +286,23 @@ def test_the_other_suites_pass_and_notice_a_fault(folder, suite):
     assert {record["status"] for record in sweep({**values, "variants": "stock, tuned"})} == {"ok"}
     found = sweep({**values, "run": "faulty"}, planted(lambda loaded, call: call() * 1.01))
     assert {record["status"] for record in found} == {"wrong_result"}
+
+
+@pytest.mark.parametrize("fault", [0.0, 0.01, float("nan")])
+@pytest.mark.parametrize("at", [0, 2500, 4095])
+def test_a_replayed_call_is_compared_in_chunks(folder, at, fault):
+    square = {"sizes": [64, 64], "strides": [64, 1], "type": "float32"}
+    call = {"name": "exp.default", "args": [square], "options": {}}
+    shape = {**call, "flops": 0, "read": 9, "written": 9}
+    op = ops.create(
+        {"op": "calls.Call", "shape": shape, "implementation": "dense", "precision": "fp32"}
+    )
+    arrays = Tensors("cpu", op.precision, folder)
+    arrays.chunk = 1000
+    loaded = IMPLEMENTED[type(op)](op, arrays)
+    out = loaded.stock().build()()
+    out.view(-1)[at] += fault
+    views = loaded.observe(out)
+    assert [len(view) for view in views] == [5]
+    with pytest.raises(WrongResult) if fault else contextlib.nullcontext():
+        assert check.verify(arrays, views, loaded.expect()) < 1e-6

@@ -342,9 +342,9 @@ def test_the_gpu_campaign_rehearsed_on_the_cpu(folder):
     assert report()["legs"] == kept
     call(*campaign)
     assert kept.items() < report()["legs"].items()
-    assert list(report()["seconds"])[:3] == ["short", "stock", "beyond"]
+    assert list(report()["seconds"])[:3] == ["short", "stock", "rerun"]
     assert report()["seconds"].keys() <= report().keys()
-    assert 0.2 < report()["steps"]["smollm2-135m decode"] < 5
+    assert 0.2 < report()["steps"]["smollm2-135m decode"]["ratio"] < 5
     assert len(report()["jax"]["its time over torch's"]) == 1
     statuses = [value for name, value in report()["faults"].items() if "=" in name]
     assert sorted(statuses) == ["crashed", "ok", "ok", "out_of_memory"]
