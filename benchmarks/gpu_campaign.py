@@ -136,7 +136,7 @@ class Campaign:
     def tuned(self, stage: str) -> Record:
         records = self.sweep(stage)
         slower = findings.slower([*self.records("stock", "journal"), *records])
-        return {**findings.outcomes(records), "slower than stock beyond noise": slower}
+        return {**findings.outcomes(records), **slower}
 
     def explained(self, stage: str) -> Record:
         return findings.outcomes(self.sweep(stage))
@@ -153,7 +153,10 @@ class Campaign:
         return {**found, "mean miss": fmean(abs(step["ratio"] - 1) for step in found.values())}
 
     def rerun(self) -> Record:
-        return findings.coverage(self.sweep("rerun", "checks"), self.records("stock", "journal"))
+        first = self.records("stock", "journal")
+        if not first:
+            raise Fatal("it needs the stage 'stock'")
+        return findings.coverage(self.sweep("rerun", "checks"), first)
 
     def jax(self) -> Record:
         theirs, ours = self.sweep("products", "checks"), self.sweep("jax_products", "jax")
@@ -227,7 +230,7 @@ class Campaign:
             "stock": self.stock,
             "rerun": self.rerun,
             "beyond": self.beyond,
-            "convolutions": partial(self.tuned, "convolutions"),
+            "tuned": partial(self.tuned, "tuned"),
             "do_bench": partial(self.beside, "do_bench", "cold"),  # it flushes before every call
             "attention": partial(self.tuned, "attention"),
             "eight_bit": partial(self.explained, "eight_bit"),
@@ -240,7 +243,6 @@ class Campaign:
             "ceilings": lambda: self.leg("ceilings", partial(self.probe, "ceilings", "stock")),
             "confirm": self.confirm,
             "blocked_autorange": partial(self.beside, "blocked_autorange", "warm"),
-            "tuned": partial(self.tuned, "tuned"),
         }
         if self.plan("short")["backend"] == "cpu":
             del stages["do_bench"]

@@ -98,9 +98,10 @@ def slower(records: list[Record]) -> Record:
     """Tuned over stock time, where the intervals lie apart. SpMM is held against CSR."""
     stock, tuned = ([r for r in timed(records) if r["variant"] == v] for v in ("stock", "tuned"))
     plain = {name(record).replace(" csr ", " best "): record for record in stock}
-    pairs = [(record, plain.get(name(record))) for record in tuned]
-    return {
+    pairs = [(record, plain[name(record)]) for record in tuned if name(record) in plain]
+    behind = {
         name(ours): ours["time_s"] / theirs["time_s"]
         for ours, theirs in pairs
-        if theirs and ours["time_low_s"] > theirs["time_high_s"]
+        if ours["time_low_s"] > theirs["time_high_s"]
     }
+    return {"held against stock": len(pairs), "slower beyond noise": behind}

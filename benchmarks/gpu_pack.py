@@ -85,10 +85,9 @@ def plans(platform: str, mirror: str, rehearsal: bool) -> dict[str, dict]:
         "rerun": {**stock, "run": "rerun", "cases": sample(stock["cases"], RERUN_CASES)},
         "default": plan(scale="quick", run="quick"),
         "timers": {**stock, "cases": sample(plain, MIXED_CASES)},
-        "precisions": plan(variants="stock", precisions=["tf32", "bf16"]),
+        "precisions": plan(suites="gemm bert conv elementwise", precisions="tf32 bf16"),
         "beyond": plan(suites=["energy", "stencil", "transfer", "apps"], variants="stock tuned"),
-        "convolutions": plan(variants="tuned", suites="conv", precisions="fp16 fp32", thin=4),
-        "tuned": plan(variants="tuned", suites=STUDY_SUITES),
+        "tuned": plan(variants="tuned", suites=STUDY_SUITES, thin=10),
     }
 
 
