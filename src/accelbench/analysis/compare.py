@@ -8,7 +8,7 @@ import pandas as pd
 from ..host.errors import Fatal, unknown
 from ..host.paths import ORIGINS
 from .names import differences
-from .ratios import Ratio, geomean, half_widths
+from .ratios import Ratio, case_ratios, mean_ratio
 from .rows import CURVE, SERIES, Headers
 from .selection import owner_of, supersede
 
@@ -17,10 +17,11 @@ NEAR_LIMIT = 0.5  # a call this close to limits.call_seconds can end as too_slow
 
 
 def pick(table: pd.DataFrame, headers: Headers, name: str, run: str) -> pd.DataFrame:
-    """By a platform, run, origin, series, machine, label or device, or several joined by @."""
+    """The cases of a platform, run, origin, series, machine, label or device. @ joins names."""
     known = {value for column in NAMES for value in table[column].unique() if value}
     by_lower = {value.lower(): value for value in known}
-    for part in [name] if name in known else name.split("@"):
+    parts = [name] if name in known else name.split("@")
+    for part in parts:
         value = part if part in known else by_lower.get(part.lower())
         if value is None:
             raise Fatal(unknown("platform or run", part, sorted(known)))
@@ -33,17 +34,14 @@ def pick(table: pd.DataFrame, headers: Headers, name: str, run: str) -> pd.DataF
     for _, cases in table.groupby("platform"):
         keys = sorted(cases.groupby(SERIES).groups)
         if len({owner_of(key, headers[key]) for key in keys}) > 1:
-            choices = ", ".join(
-                f"{name}@{key[4] or key[2]} ({key[5] or headers[key]['device']})" for key in keys
-            )
+            choices = ", ".join(_choice(name, key, headers) for key in keys)
             raise Fatal(f"{name} stands for several devices. Name one: {choices}.")
     return table
 
 
-def _ratio(cases: pd.DataFrame) -> Ratio:
-    """The cases' errors are taken to move together, as a drifting host's would."""
-    value, spread = geomean(cases["speedup"]), float(np.exp(cases["half"].mean(skipna=False)))
-    return Ratio(value, value / spread, value * spread, len(cases))
+def _choice(name: str, key: tuple[str, ...], headers: Headers) -> str:
+    _, _, series, _, machine, label = key
+    return f"{name}@{machine or series} ({label or headers[key]['device']})"
 
 
 @dataclass
@@ -56,11 +54,13 @@ class Comparison:
     def suites(self) -> dict[str, Ratio]:
         """Two runs are judged platform by platform."""
         groups = self.cases.groupby([name for name in ("platform", "suite") if name in self.cases])
-        return {" ".join(key): _ratio(cases) for key, cases in groups}
+        return {
+            " ".join(key): mean_ratio(cases["speedup"].to_numpy(), cases["half"].to_numpy())
+            for key, cases in groups
+        }
 
     def below(self, least: float) -> list[str]:
-        ratios = self.suites().items()
-        return [name for name, r in ratios if (r.high if r.has_interval else r.value) < least]
+        return [name for name, found in self.suites().items() if found.side_of(least) < 0]
 
 
 def compare(first: pd.DataFrame, second: pd.DataFrame, headers: Headers) -> Comparison:
@@ -70,37 +70,35 @@ def compare(first: pd.DataFrame, second: pd.DataFrame, headers: Headers) -> Comp
         side.drop_duplicates(key, keep="last").set_index(key, drop=False)
         for side in (first, second)
     )
-    left_out = {
-        "only A has": len(a.index.difference(b.index)),
-        "only B has": len(b.index.difference(a.index)),
-    }
+    only_a, only_b = a.index.difference(b.index), b.index.difference(a.index)
     a, b = a.align(b, join="inner", axis=0)
     lost = b["status"].eq("ok") & a["status"].ne("ok")
-    doubtful = a["status"].eq("postponed") | (
-        a["status"].eq("too_slow") & (b["time_s"] > NEAR_LIMIT * a["limit_s"])
-    )
+    near_limit = a["status"].eq("too_slow") & (b["time_s"] > NEAR_LIMIT * a["limit_s"])
+    doubtful = lost & (a["status"].eq("postponed") | near_limit)
     timed = a["time_s"].notna() & b["time_s"].notna()
     failing = a[lost & ~doubtful][[*key, "status", "reason"]].reset_index(drop=True)
-    left_out["A postponed, or stopped at a time limit that B came close to"] = (
-        lost & doubtful
-    ).sum()
-    left_out["B did not finish"] = b["status"].ne("ok").sum()
-    left_out["external programs timed themselves"] = (~timed & ~lost & b["status"].eq("ok")).sum()
+    left_out = {
+        "only A has": len(only_a),
+        "only B has": len(only_b),
+        "A postponed, or stopped at a time limit that B came close to": doubtful.sum(),
+        "B did not finish": b["status"].ne("ok").sum(),
+        "external programs timed themselves": (~timed & ~lost & b["status"].eq("ok")).sum(),
+    }
     if failing.empty and not timed.any():
         raise Fatal("the two have finished no case in common.")
     pairs = {(tuple(x), tuple(y)) for x, y in zip(a[SERIES].to_numpy(), b[SERIES].to_numpy())}
     differing = [text for x, y in sorted(pairs) for text in differences(headers[x], headers[y])]
     a, b = a[timed], b[timed]
-    half = np.hypot(half_widths(a), half_widths(b))
+    speedup, half = case_ratios(a, b)
     verdicts = {
-        "no interval": half.isna(),
+        "no interval": np.isnan(half),
         "faster": a["time_high_s"] < b["time_low_s"],
         "slower": a["time_low_s"] > b["time_high_s"],
     }
     cases = a[key].assign(
         time_a_s=a["time_s"],
         time_b_s=b["time_s"],
-        speedup=b["time_s"] / a["time_s"],
+        speedup=speedup,
         verdict=np.select(list(verdicts.values()), list(verdicts), "within noise"),
         half=half,
     )

@@ -55,25 +55,28 @@ def import_file(
 def _journal(path: Path, label: str) -> Entries:
     Reader().read("imported", path, lambda header: "")  # refuses now what would stop later runs
     entries = [(header, record) for _, header, record in journal.entries(path)]
-    for header, _ in entries if label else ():
-        header["label"] = label
+    if label:
+        for header, _ in entries:
+            header["label"] = label
     return entries
 
 
 def _overlaps(entries: Entries) -> list[str]:
+    """A note for each earlier CSV import that has some of these cases."""
+
     def case(header: Header, record: Record) -> tuple[str, ...]:
         return header["series"], header.get("label", ""), record["key"]
 
     ours, notes = {case(header, record) for header, record in entries if record}, []
     for path in journal.files(paths.IMPORTED):
-        if next(journal.entries(path))[1].get("timings"):
-            shared = sum(case(*entry) in ours for entry in journal.read(path))
-            if shared:
-                notes.append(
-                    f"{path} has {shared:,} of these cases too, and their times are pooled as "
-                    "repeats. "
-                    "Delete that file if this one replaces it, or keep them apart with --label."
-                )
+        _, header, _ = next(journal.entries(path))
+        if not header.get("timings"):
+            continue
+        if shared := sum(case(*entry) in ours for entry in journal.read(path)):
+            notes.append(
+                f"{path} has {shared:,} of these cases too, and their times are pooled as repeats. "
+                "Delete that file if this one replaces it, or keep them apart with --label."
+            )
     return notes
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from .names import counted
 from .rows import CURVE, SERIES
 
-ENDS = ("time_s", "time_low_s", "time_high_s")
+BELOW, ABOVE, INSIDE, ACROSS = "below", "above", "inside", "across"
 
 
 class Ratio(NamedTuple):
@@ -22,10 +22,18 @@ class Ratio(NamedTuple):
         """A single imported timing has none."""
         return not np.isnan(self.low)
 
+    def against(self, least: float, most: float) -> str:
+        """Where the interval lies relative to a range. Without an interval, the value decides."""
+        low, high = (self.low, self.high) if self.has_interval else (self.value, self.value)
+        if high < least:
+            return BELOW
+        if low > most:
+            return ABOVE
+        return INSIDE if least <= low and high <= most else ACROSS
+
     def side_of(self, line: float) -> int:
         """1 if it lies above beyond noise, -1 if below, else 0."""
-        low, high = (self.low, self.high) if self.has_interval else (self.value, self.value)
-        return int(low > line) - int(high < line)
+        return {ABOVE: 1, BELOW: -1}.get(self.against(line, line), 0)
 
     def __str__(self) -> str:
         interval = f"{number(self.low)} to {number(self.high)}, " if self.has_interval else ""
@@ -38,7 +46,8 @@ def number(value: float) -> str:
         return ""
     if value == 0 or abs(value) >= 99.95:
         return f"{value:,.0f}"
-    return f"{value:.{2 - int(f'{value:.2e}'.split('e')[1])}f}"
+    exponent = int(f"{value:.2e}".split("e")[1])
+    return f"{value:.{2 - exponent}f}"
 
 
 def geomean(values: pd.Series | np.ndarray) -> float:
@@ -51,33 +60,39 @@ def finished(curve: pd.DataFrame) -> pd.DataFrame:
 
 
 def half_widths(cases: pd.DataFrame) -> pd.Series:
-    """Of each case's interval, in logarithms. NaN where none is known."""
-    return np.log(cases["time_high_s"] / cases["time_low_s"]) / 2
+    """Half the width of each case's interval, in logarithms. NaN where it has none."""
+    widths = np.log(cases["time_high_s"].to_numpy() / cases["time_low_s"].to_numpy())
+    return pd.Series(widths / 2, cases.index)
 
 
-def _shared(curve: pd.DataFrame, base: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """For each case that both finished: how many times quicker, and the interval's half-width."""
+def case_ratios(curve: pd.DataFrame, base: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """For each case that both finished: the curve's speedup, and its interval's half-width."""
     places = base.index.get_indexer(curve.index)
-    ours = [curve[name].to_numpy()[places >= 0] for name in ENDS]
-    theirs = [base[name].to_numpy()[places[places >= 0]] for name in ENDS]
-    gains = theirs[0] / ours[0]
-    halves = np.hypot(np.log(ours[2] / ours[1]), np.log(theirs[2] / theirs[1])) / 2
-    return gains[~np.isnan(gains)], halves[~np.isnan(gains)]
+    ours, theirs = places >= 0, places[places >= 0]
+    gains = base["time_s"].to_numpy()[theirs] / curve["time_s"].to_numpy()[ours]
+    halves = np.hypot(half_widths(curve).to_numpy()[ours], half_widths(base).to_numpy()[theirs])
+    timed = ~np.isnan(gains)
+    return gains[timed], halves[timed]
 
 
 def speedups(curve: pd.DataFrame, base: pd.DataFrame) -> np.ndarray:
-    return _shared(curve, base)[0]
+    return case_ratios(curve, base)[0]
+
+
+def mean_ratio(gains: np.ndarray, halves: np.ndarray) -> Ratio:
+    """The cases' errors are taken to move together, as a drifting host's would."""
+    value, spread = geomean(gains), float(np.exp(halves.mean()))
+    return Ratio(value, value / spread, value * spread, len(gains))
 
 
 def ratio(curve: pd.DataFrame, base: pd.DataFrame) -> Ratio | None:
-    """Over shared cases. Their errors are taken to move together, as a drifting host's would."""
-    gains, halves = _shared(curve, base)
+    """The mean speedup over the cases that both finished. A curve over itself is exactly 1."""
+    gains, halves = case_ratios(curve, base)
     if not len(gains):
         return None
     if all(curve[name].iat[0] == base[name].iat[0] for name in CURVE + SERIES):
         return Ratio(1.0, 1.0, 1.0, len(gains))
-    value, spread = geomean(gains), float(np.exp(halves.mean()))
-    return Ratio(value, value / spread, value * spread, len(gains))
+    return mean_ratio(gains, halves)
 
 
 def roughness(curve: pd.DataFrame) -> pd.Series:

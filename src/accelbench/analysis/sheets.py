@@ -20,7 +20,7 @@ UNITS = {
     **dict.fromkeys(["us", "usec", "micros", "microsecond", "microseconds"], 1e-6),
     **dict.fromkeys(["ns", "nsec", "nanos", "nanosecond", "nanoseconds"], 1e-9),
 }
-EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a decimal mark, or a thousands separator?
+AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # its mark may be decimal, or group thousands
 WITH_UNIT = re.compile(r"(.*\d\.?) ?([a-zµμ]+)", re.IGNORECASE)
 
 
@@ -33,13 +33,12 @@ class Sheet(NamedTuple):
 
 def plain(name: str) -> str:
     """`Time (µs)` is time_us."""
-    return re.sub(
-        r"[\W_]+", "_", unicodedata.normalize("NFKC", name).lower().replace("μ", "u")
-    ).strip("_")
+    name = unicodedata.normalize("NFKC", name).lower().replace("μ", "u")
+    return re.sub(r"[\W_]+", "_", name).strip("_")
 
 
 def read_sheet(path: Path, known: Collection[str]) -> Sheet:
-    """The header is the line among the first that has most of the known names."""
+    """The header is whichever of the first lines has the most known column names."""
     text = read_text(path, MAX_BYTES)
     most, skipped, delimiter = 1, -1, ","
     for number, line in enumerate(text.split("\n", TITLE_ROWS)[:TITLE_ROWS]):
@@ -61,7 +60,7 @@ def read_sheet(path: Path, known: Collection[str]) -> Sheet:
         for cells in reader:
             number, cells = skipped + reader.line_num, [_unguarded(cell) for cell in cells]
             if not any(cells) or (plain(cells[0]) == names[0] and list(map(plain, cells)) == names):
-                continue
+                continue  # a blank line, or the header again
             if re.match(r"#(?!\d+$)", cells[0]):  # #2 is a row's number
                 if len(cells) == len(names) and any(cells[1:]):
                     comments.append(number)
@@ -86,37 +85,34 @@ def _unguarded(cell: str) -> str:
 
 
 def _split(text: str) -> tuple[str, str]:
+    """A cell's number, and its unit if it has one."""
     match = WITH_UNIT.fullmatch(text)
     return (match[1], plain(match[2])) if match and plain(match[2]) in UNITS else (text, "")
 
 
 def decimal_mark(times: list[str], delimiter: str) -> str | None:
-    """As the column's unambiguous values have it; None if they are all ambiguous."""
+    """The mark that the column's unambiguous values use. None if they leave a doubt."""
     times = [_split(text)[0] for text in times]
-    marks = {
-        max(".,", key=text.rfind)
-        for text in times
-        if re.search("[.,]", text) and not EITHER_WAY.fullmatch(text)
-    }
+    clear = [text for text in times if re.search("[.,]", text) and not AMBIGUOUS.fullmatch(text)]
+    marks = {max(".,", key=text.rfind) for text in clear}  # the last in each value
     if not marks and delimiter != ";" and not any("," in text for text in times):
         return "."
     return marks.pop() if len(marks) == 1 else None
 
 
 def seconds(cell: str, mark: str | None, unit: str) -> float:
-    """A unit in the cell comes before the column's."""
+    """A cell's time in seconds. A unit in the cell overrides the column's."""
     text, own = _split(cell)
     if not (own or unit):
         raise ValueError(f"the time '{cell}' has no unit. Name it, as in --column time_ms=THEIRS.")
-    if mark is None and ("," in text or EITHER_WAY.fullmatch(text)):
+    if mark is None and ("," in text or AMBIGUOUS.fullmatch(text)):
         raise ValueError(
             f"the time '{text}' is ambiguous. Use one decimal mark, and no thousands separators."
         )
     text = re.sub(r"(?<=\d)[ '](?=\d{3}\b)", "", text)  # thousands
+    text = text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", "")
     try:
-        value = float(
-            text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", "")
-        )
+        value = float(text)
     except ValueError:
         raise ValueError(f"the time '{cell}' is not a number.") from None
     if not 1e-15 < value < 1e15:

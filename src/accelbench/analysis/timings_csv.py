@@ -36,6 +36,7 @@ SPELLINGS = {
 SUITE_NAMES = {"matmul": "gemm", "linear": "gemm", "conv2d": "conv", "element_wise": "elementwise"}
 SUCCESS = ("", "ok", "success", "passed", "pass", "done")
 GENERAL = ["device", "label", "variant", "status", "reason", "measured_at", "implementation"]
+INTERVAL = ["time_low_s", "time_high_s"]
 OURS = {
     *SPELLINGS, *GENERAL, *TIMES, "m", "n", "k", "rows", "product",
     *(name for suite in SUITES.values() for name in suite.spellings),
@@ -58,14 +59,13 @@ class Timings:
         given = {plain(name): value for name, value in given.items()}
         renamed = {plain(ours): plain(theirs) for ours, theirs in renamed.items()}
         self.sheet = sheet = read_sheet(path, {*KNOWN, *renamed.values()})
-        for name in {*given, *renamed} - OURS:
-            raise Fatal(f"--set, --column: {unknown('column', name, OURS)}")
-        for name in set(renamed.values()) - sheet.names.keys():
-            raise Fatal(f"{path}: {unknown('column', name, filter(None, sheet.names))}")
+        if strange := {*given, *renamed} - OURS:
+            raise Fatal(f"--set, --column: {unknown('column', min(strange), OURS)}")
+        if missing := set(renamed.values()) - sheet.names.keys():
+            raise Fatal(f"{path}: {unknown('column', min(missing), filter(None, sheet.names))}")
         # The file's column for each name that a row is asked for.
-        self.columns = {
-            name: name for name in sheet.names if name not in renamed.values()
-        } | renamed
+        self.columns = {name: name for name in sheet.names if name not in renamed.values()}
+        self.columns |= renamed
         for name in given.keys() & self.columns.keys():
             if any(cells[self.columns[name]] not in ("", given[name]) for _, cells in sheet.rows):
                 raise Fatal(
@@ -75,17 +75,14 @@ class Timings:
             (number, Row({ours: cells[theirs] for ours, theirs in self.columns.items()} | given))
             for number, cells in sheet.rows
         ]
-        times = [name for name in renamed if name in TIMES] or [
-            name for name in self.columns if name in TIMES
-        ]
+        times = (renamed.keys() & TIMES) or (self.columns.keys() & TIMES)
         if len(times) != 1:
+            names = ", ".join(filter(None, sheet.names.values()))
             raise Fatal(
                 f"{path} needs exactly one time column, such as time_s, time_ms or time_us. It "
-                "has: "
-                f"{', '.join(filter(None, sheet.names.values()))}. Name it with --column "
-                "time_ms=THEIRS."
+                f"has: {names}. Name it with --column time_ms=THEIRS."
             )
-        self.time = times[0]
+        self.time = times.pop()
         self.mark = decimal_mark([row.cells[self.time] for _, row in self.rows], sheet.delimiter)
 
     def entries(self, label: str = "") -> list[tuple[Header, Record]]:
@@ -106,31 +103,27 @@ class Timings:
             headers.setdefault(source, header)
             cases[source, record["key"]].append((row, record))
         self._account(list(cases.values()), shipped)
-        merged = [
-            (headers[key[0]], pooled([record for _, record in found])[0])
-            for key, found in cases.items()
+        return [
+            (headers[source], pooled([record for _, record in cases[source, key]])[0])
+            for source, key in sorted(cases)
         ]
-        return sorted(
-            merged, key=lambda pair: (pair[0]["series"], pair[0].get("label", ""), pair[1]["key"])
-        )
 
     def _header(self, row: Row, label: str) -> Header:
         name, threads = row.text("platform"), row.number("threads", default=0)
         name = next((known for known in self.catalogue if known.lower() == name.lower()), name)
-        device = (row.get("device") if "platform" in row.cells else "") or name
-        # measurements.csv also tells series, runs and machines apart.
-        series, run, machine = (
-            row.get(n) if "shape" in row.cells else "" for n in ("series", "run", "machine")
-        )
+        platform = name if name in self.catalogue else recognised(name, self.catalogue) or name
+        device = name
+        if "platform" in row.cells:
+            device = row.get("device") or name
+        series = run = machine = ""
+        if "shape" in row.cells:  # our own measurements.csv, which tells these apart too
+            series, run, machine = row.get("series"), row.get("run"), row.get("machine")
+        alias = "" if name == device else name
         header: Header = {
             "format": journal.FORMAT,
-            "platform": name
-            if name in self.catalogue
-            else recognised(name, self.catalogue) or name,
+            "platform": platform,
             "run": run or "imported",
-            "series": timings_series(
-                device, threads, series, run, machine, device != name and name
-            ),
+            "series": timings_series(device, threads, series, run, machine, alias),
             "device": device,
             "threads": threads or None,
             "software": {},
@@ -174,23 +167,18 @@ class Timings:
         else:
             record["time_s"] = seconds(row.text(self.time), self.mark, TIMES[self.time])
             record["samples"] = [[record["time_s"]]]
-            if all(ends := [row.get("time_low_s"), row.get("time_high_s")]):
-                record["time_low_s"], record["time_high_s"] = (
-                    seconds(end, self.mark, "s") for end in ends
-                )
+            low, high = map(row.get, INTERVAL)
+            if low and high:
+                record["time_low_s"] = seconds(low, self.mark, "s")
+                record["time_high_s"] = seconds(high, self.mark, "s")
         return record
 
     def _account(self, cases: list[list[tuple[Row, Record]]], shipped: int) -> None:
+        """Notes whatever did not become a timing of its own."""
         rows = [row for found in cases for row, _ in found]
         used = {self.time}.union(*(row.used for row in rows))
-        absent = set().union(*(row.absent for row in rows)) - {
-            *GENERAL,
-            "time_low_s",
-            "time_high_s",
-        }
-        filled = {
-            name for row in rows for name, cell in row.cells.items() if cell and name not in used
-        }
+        absent = set().union(*(row.absent for row in rows)) - {*GENERAL, *INTERVAL}
+        filled = {name for row in rows for name, cell in row.cells.items() if cell} - used
         ignored = [name for name in self.columns if name in filled]
         for name in ignored:
             # Passed over, a misspelt column would change the FLOP count.
@@ -205,29 +193,22 @@ class Timings:
                 [self.sheet.names[self.columns[name]] or "one without a name" for name in names]
             )
 
+        note = self.notes.append
         if ignored:
-            self.notes.append(f"Ignored columns: {spelt(ignored)}.")
+            note(f"Ignored columns: {spelt(ignored)}.")
         if repeated := [found for found in cases if len(found) > 1]:
             count = sum(map(len, repeated))
-            self.notes.append(
-                f"{count:,} rows repeat a case, and give {counted(len(repeated), 'median')}."
-            )
-        if differing := [
-            n for n in ignored if any(len({row.cells[n] for row, _ in f}) > 1 for f in repeated)
-        ]:
-            self.notes.append(
-                f"Merged rows differ in {spelt(differing)}. To keep them apart, use --column "
-                "label=THEIRS."
-            )
+            note(f"{count:,} rows repeat a case, and give {counted(len(repeated), 'median')}.")
+        differing = []
+        for name in ignored:
+            if any(len({row.cells[name] for row, _ in found}) > 1 for found in repeated):
+                differing.append(name)
+        if differing:
+            advice = "To keep them apart, use --column label=THEIRS."
+            note(f"Merged rows differ in {spelt(differing)}. {advice}")
         if failed := sum(record["status"] != "ok" for found in cases for _, record in found):
-            self.notes.append(
-                f"{counted(failed, 'row')} with a status other than ok gave no timing."
-            )
+            note(f"{counted(failed, 'row')} with a status other than ok gave no timing.")
         if shipped:
-            self.notes.append(
-                f"Passed over {counted(shipped, 'row')} of runs that ship with accelbench."
-            )
-        if self.sheet.comments:
-            self.notes.append(
-                f"Passed over as comments: line {', '.join(map(str, self.sheet.comments[:20]))}."
-            )
+            note(f"Passed over {counted(shipped, 'row')} of runs that ship with accelbench.")
+        if lines := self.sheet.comments[:20]:
+            note(f"Passed over as comments: line {', '.join(map(str, lines))}.")

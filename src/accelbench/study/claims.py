@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..analysis.names import counted, curve_name
-from ..analysis.ratios import Ratio, finished, number, ratio, roughness
+from ..analysis.ratios import ACROSS, INSIDE, Ratio, finished, number, ratio, roughness
 from ..config.catalogue import STUDY
 from ..plan.suites import SUITES
 from . import published
@@ -17,6 +18,8 @@ from .published import Cell
 YES, NO, UNCLEAR, UNTESTED = "reproduced", "not reproduced", "inconclusive", "not tested"
 TABLED = ("gemm", "conv", "spmm")
 WIDE_SPREAD = 4.0  # between the 90th and the 10th percentile
+
+Side = tuple[str, str, str]  # a platform, implementation and precision
 
 
 class Finding(NamedTuple):
@@ -45,8 +48,8 @@ class Verdict:
         return "; ".join(f"{source}: {text}" for source, text in self.caveats.items())
 
 
-class Lead(NamedTuple):
-    """That some curves beat all the study's others of the same precision, by a factor."""
+class LeadClaim(NamedTuple):
+    """A claim that some curves beat the study's others of the same precision, by a factor."""
 
     suite: str
     platforms: tuple[str, ...]
@@ -56,11 +59,8 @@ class Lead(NamedTuple):
 
     def pairs(self) -> Iterator[tuple[Cell, Cell]]:
         cells = [cell for cell in published.cells(self.suite) if cell.precision in self.precisions]
-        leaders = [
-            c
-            for c in cells
-            if c.platform in self.platforms and c.implementation == self.implementation
-        ]
+        ours = [cell for cell in cells if cell.platform in self.platforms]
+        leaders = [cell for cell in ours if cell.implementation == self.implementation]
         for leader in leaders:
             for rival in cells:
                 if rival.precision == leader.precision and rival not in leaders:
@@ -84,10 +84,10 @@ STATEMENTS = {
     "C8": "SpMM on the GC200 has a high peak but varies widely with the problem",
 }
 LEADS = {
-    "C1": Lead("gemm", ("gc200",), "dense", ("fp32",)),
-    "C2": Lead("gemm", ("a100",), "dense", ("fp16", "fp64")),
-    "C5": Lead("conv", ("gc200",), "dense", ("fp16", "fp32"), factor=2),
-    "C6": Lead("spmm", ("v100", "a100"), "csr", ("fp16", "fp32", "fp64")),
+    "C1": LeadClaim("gemm", ("gc200",), "dense", ("fp32",)),
+    "C2": LeadClaim("gemm", ("a100",), "dense", ("fp16", "fp64")),
+    "C5": LeadClaim("conv", ("gc200",), "dense", ("fp16", "fp32"), factor=2),
+    "C6": LeadClaim("spmm", ("v100", "a100"), "csr", ("fp16", "fp32", "fp64")),
 }
 
 
@@ -95,15 +95,13 @@ def _names(platforms: Iterable[str], joint: str = ", ") -> str:
     return joint.join(platform.upper() for platform in dict.fromkeys(platforms))
 
 
-def _against(found: Ratio, low: float, high: float = np.inf) -> str:
-    """Whether an interval lies inside a range, outside it, or across its edge."""
-    least, most = (found.low, found.high) if found.has_interval else (found.value, found.value)
-    if low <= least and most <= high:
-        return YES
-    return NO if most < low or least > high else UNCLEAR
+def _judged(found: Ratio, least: float, most: float = np.inf) -> str:
+    """The verdict on a claim that the ratio lies in this range."""
+    return {INSIDE: YES, ACROSS: UNCLEAR}.get(found.against(least, most), NO)
 
 
 def _overall(findings: list[Finding]) -> str:
+    """The worst of their verdicts."""
     verdicts = {finding.verdict for finding in findings}
     return next((verdict for verdict in (NO, UNCLEAR, YES) if verdict in verdicts), UNTESTED)
 
@@ -140,16 +138,24 @@ class Judge:
         caveats = self.evidence.caveats(suite, platforms) if findings else {}
         return Verdict(name, STATEMENTS[name], verdict, evidence, caveats, "not in its tables")
 
-    def _compare(
-        self, suite: str, ours: tuple[str, str, str], theirs: tuple[str, str, str]
-    ) -> Ratio | str:
-        """A side is a platform, implementation and precision. Text says why there is no ratio."""
-        sides = [(side[0], suite, *side[1:]) for side in (ours, theirs)]
-        if short := next(filter(None, (self.evidence.shortfall(*side) for side in sides)), ""):
-            return short
-        return ratio(*(self.evidence.curve(*side) for side in sides)) or "they share no case"
+    def _shortfall(self, suite: str, *sides: Side) -> str:
+        """Why one of these curves cannot count, or nothing if all can."""
+        for platform, implementation, precision in sides:
+            if short := self.evidence.shortfall(platform, suite, implementation, precision):
+                return short
+        return ""
 
-    def lead(self, name: str, lead: Lead) -> Verdict:
+    def _curve(self, suite: str, side: Side) -> pd.DataFrame:
+        platform, implementation, precision = side
+        return self.evidence.curve(platform, suite, implementation, precision)
+
+    def _compare(self, suite: str, ours: Side, theirs: Side) -> Ratio | str:
+        """Their ratio, or the reason why there is none."""
+        if short := self._shortfall(suite, ours, theirs):
+            return short
+        return ratio(self._curve(suite, ours), self._curve(suite, theirs)) or "they share no case"
+
+    def lead(self, name: str, lead: LeadClaim) -> Verdict:
         present, pairs = self.evidence.present(lead.suite), list(lead.pairs())
         judged: list[tuple[float, Finding]] = []
         for leader, rival in pairs:
@@ -158,17 +164,14 @@ class Judge:
             for precision in rival.measured_as:
                 ours = leader.platform, leader.implementation, leader.precision
                 theirs = rival.platform, rival.implementation, precision
-                if (
-                    precision == "tf32"
-                    and self.evidence.curve(rival.platform, lead.suite, *theirs[1:]).empty
-                ):
+                if precision == "tf32" and self._curve(lead.suite, theirs).empty:
                     continue
                 found = self._compare(lead.suite, ours, theirs)
                 if isinstance(found, str):
                     judged.append((np.inf, Finding(UNCLEAR, found)))
                 else:
                     text = f"{curve_name(*ours)} over {curve_name(*theirs)}: {found}"
-                    judged.append((found.value, Finding(_against(found, lead.factor), text)))
+                    judged.append((found.value, Finding(_judged(found, lead.factor), text)))
         findings = [finding for _, finding in sorted(judged)]
         rivals = [rival.platform for _, rival in pairs if rival.platform not in lead.platforms]
         needs = _names(lead.platforms, " or ")
@@ -180,9 +183,9 @@ class Judge:
             holding = sum(finding.verdict == YES for finding in findings)
             compared = sum(value < np.inf for value, _ in judged)
             tally = f"it holds in {holding} of {counted(compared, 'pair')} compared"
-            verdict.evidence = (
-                f"{tally if compared else 'no pair could be compared'}; {closest.text}"
-            )
+            if not compared:
+                tally = "no pair could be compared"
+            verdict.evidence = f"{tally}; {closest.text}"
             if absent := [name for name in (*lead.platforms, *rivals) if name not in present]:
                 verdict.evidence += f"; not measured on {_names(absent)}"
         holds = "holds" if lead.margin() >= lead.factor else "fails"
@@ -194,56 +197,42 @@ class Judge:
     ) -> Verdict:
         findings = []
         if platform in self.evidence.present("gemm"):
-            side = platform, "gemm", "dense", precision
-            off = roughness(self.evidence.curve(*side))
-            within = (off.index >= first) & (off.index <= last)
-            if short := self.evidence.shortfall(*side):
-                findings.append(Finding(UNCLEAR, short))
-            elif within.all() or not within.any():
-                findings.append(Finding(UNCLEAR, "needs sizes both in that range and outside it"))
-            else:
-                inside, outside = (
-                    float(np.sqrt((part**2).mean())) for part in (off[within], off[~within])
-                )
-                holds = inside > self.rules.erratic and inside > 2 * outside
-                text = (
-                    f"sizes stray {inside:.0%} from their neighbours in that range and "
-                    f"{outside:.0%} outside it"
-                )
-                findings.append(Finding(YES if holds else NO, text))
+            findings.append(self._straying((platform, "dense", precision), first, last))
         return self._verdict(name, "gemm", [platform], findings, platform.upper())
+
+    def _straying(self, side: Side, first: float, last: float) -> Finding:
+        if short := self._shortfall("gemm", side):
+            return Finding(UNCLEAR, short)
+        off = roughness(self._curve("gemm", side))
+        within = (off.index >= first) & (off.index <= last)
+        if within.all() or not within.any():
+            return Finding(UNCLEAR, "needs sizes both in that range and outside it")
+        inside, outside = (np.sqrt((part**2).mean()) for part in (off[within], off[~within]))
+        holds = inside > self.rules.erratic and inside > 2 * outside
+        text = f"sizes stray {inside:.0%} from their neighbours in that range"
+        return Finding(YES if holds else NO, f"{text} and {outside:.0%} outside it")
+
+    def _pyg_against_coo(self, platform: str) -> Finding:
+        if short := self._shortfall("spmm", (platform, "pyg", "fp32"), (platform, "coo", "fp32")):
+            return Finding(UNCLEAR, short)
+        rates, counts = [], []
+        for path in ("pyg", "coo"):
+            curves = {p: self._curve("spmm", (platform, path, p)) for p in ("fp16", "fp32", "fp64")}
+            if any(curve.empty for curve in curves.values()):
+                untried = f"{platform.upper()} has not tried both paths in FP16, FP32 and FP64"
+                return Finding(UNCLEAR, untried)
+            rates.append(finished(curves["fp32"])["tflops"])
+            counts.append(sum(not finished(curve).empty for curve in curves.values()))
+        pyg, coo = (np.exp(np.log(side).std()) for side in rates[0].align(rates[1], join="inner"))
+        text = (
+            f"on the {platform.upper()}, throughput spreads by a factor of {number(pyg)} with PyG "
+            f"and {number(coo)} with COO, in {counts[0]} and {counts[1]} precisions"
+        )
+        return Finding(YES if pyg < coo and counts[0] > counts[1] else NO, text)
 
     def steadier(self, name: str) -> Verdict:
         platforms = [p for p in self.evidence.present("spmm") if p in ("v100", "a100")]
-        findings = []
-        for platform in platforms:
-            shorts = [
-                self.evidence.shortfall(platform, "spmm", path, "fp32") for path in ("pyg", "coo")
-            ]
-            curves = {
-                (path, precision): self.evidence.curve(platform, "spmm", path, precision)
-                for path in ("pyg", "coo")
-                for precision in ("fp16", "fp32", "fp64")
-            }
-            if any(shorts) or any(curve.empty for curve in curves.values()):
-                untried = f"{platform.upper()} has not tried both paths in FP16, FP32 and FP64"
-                findings.append(Finding(UNCLEAR, max(shorts) or untried))
-                continue
-            pyg, coo = (finished(curves[path, "fp32"])["tflops"] for path in ("pyg", "coo"))
-            spreads = [float(np.exp(np.log(side).std())) for side in pyg.align(coo, join="inner")]
-            counts = [
-                sum(not finished(curve).empty for key, curve in curves.items() if key[0] == path)
-                for path in ("pyg", "coo")
-            ]
-            text = (
-                f"on the {platform.upper()}, throughput spreads by a factor of "
-                f"{number(spreads[0])} "
-                f"with PyG and {number(spreads[1])} with COO, in {counts[0]} and "
-                f"{counts[1]} precisions"
-            )
-            findings.append(
-                Finding(YES if spreads[0] < spreads[1] and counts[0] > counts[1] else NO, text)
-            )
+        findings = [self._pyg_against_coo(platform) for platform in platforms]
         verdict = self._verdict(name, "spmm", platforms, findings, "V100 or A100")
         pyg_count, coo_count = (
             len({cell.precision for cell in published.cells("spmm") if cell.implementation == path})
@@ -254,46 +243,38 @@ class Judge:
         )
         return verdict
 
+    def _peak_against(self, rival: str) -> list[Finding]:
+        sides = ("gc200", "coo", "fp32"), (rival, "coo", "fp32")
+        if short := self._shortfall("spmm", *sides):
+            return [Finding(UNCLEAR, short)]
+        ours, theirs = (finished(self._curve("spmm", side))["tflops"] for side in sides)
+        spread, peak = ours.quantile(0.9) / ours.quantile(0.1), ours.max() / theirs.max()
+        wide = f"its 90th percentile is {number(spread)} times its 10th"
+        high = f"its peak is {number(peak)} times that of COO on the {rival.upper()}"
+        return [
+            Finding(YES if spread >= WIDE_SPREAD else NO, wide),
+            Finding(YES if peak >= 1 else NO, high),
+        ]
+
     def peaky(self, name: str) -> Verdict:
         present = self.evidence.present("spmm")
         rivals = [platform for platform in present if platform != "gc200"]
         findings = []
-        for rival in rivals if "gc200" in present else ():
-            sides = [(platform, "spmm", "coo", "fp32") for platform in ("gc200", rival)]
-            if short := max(self.evidence.shortfall(*side) for side in sides):
-                findings.append(Finding(UNCLEAR, short))
-                continue
-            ours, theirs = (finished(self.evidence.curve(*side))["tflops"] for side in sides)
-            spread, peak = ours.quantile(0.9) / ours.quantile(0.1), ours.max() / theirs.max()
-            findings.append(
-                Finding(
-                    YES if spread >= WIDE_SPREAD else NO,
-                    f"its 90th percentile is {number(spread)} times its 10th",
-                )
-            )
-            text = f"its peak is {number(peak)} times that of COO on the {rival.upper()}"
-            findings.append(Finding(YES if peak >= 1 else NO, text))
-        return self._verdict(
-            name, "spmm", ["gc200", *rivals], findings, "GC200 and one of MI100, V100, A100"
-        )
+        if "gc200" in present:
+            findings = [finding for rival in rivals for finding in self._peak_against(rival)]
+        needs = "GC200 and one of MI100, V100, A100"
+        return self._verdict(name, "spmm", ["gc200", *rivals], findings, needs)
 
     def _unit(self, suite: str) -> Cell | None:
         """The published cell to rebase on: the V100's, else the baseline's, else any at hand."""
-        wanted = self.evidence.results.wanted_baseline or ""
-        present = self.evidence.present(suite)
-        implementation = published.unit_implementation(suite)
-        cells = [
-            published.find(suite, platform, implementation, "fp32")
-            for platform in ("v100", wanted, *STUDY)
-            if platform in present
-        ]
-        units = [cell for cell in cells if cell]
-        covered = (
-            u
-            for u in units
-            if not self.evidence.shortfall(u.platform, suite, implementation, "fp32")
-        )
-        return next(covered, next(iter(units), None))
+        present, path = self.evidence.present(suite), published.unit_implementation(suite)
+        units = []
+        for platform in ("v100", self.evidence.results.wanted_baseline or "", *STUDY):
+            if platform in present and (unit := published.find(suite, platform, path, "fp32")):
+                if not self._shortfall(suite, (platform, path, "fp32")):
+                    return unit
+                units.append(unit)
+        return units[0] if units else None
 
     def cell(self, cell: Cell, precision: str) -> Verdict:
         ours = cell.platform, cell.implementation, precision
@@ -301,14 +282,8 @@ class Judge:
             f"{SUITES[cell.suite].title}, {curve_name(*ours)}: {cell.value:.2f} times "
             + curve_name("v100", published.unit_implementation(cell.suite), "fp32")
         )
-        verdict = Verdict(
-            cell_id(cell, precision),
-            statement,
-            UNTESTED,
-            "",
-            published=cell.value,
-            table=cell.table,
-        )
+        name = cell_id(cell, precision)
+        verdict = Verdict(name, statement, UNTESTED, "", published=cell.value, table=cell.table)
         unit = self._unit(cell.suite)
         if cell.platform not in self.evidence.present(cell.suite):
             verdict.evidence = f"needs {SUITES[cell.suite].title} on {cell.platform.upper()}"
@@ -316,7 +291,7 @@ class Judge:
             verdict.evidence = "needs V100, or another of the study's platforms with FP32"
         elif (unit, "fp32") == (cell, precision):
             verdict.evidence = "it is the unit that the other cells are judged in"
-        elif self.evidence.curve(cell.platform, cell.suite, *ours[1:]).empty:
+        elif self._curve(cell.suite, ours).empty:
             verdict.evidence = f"needs {curve_name(*ours)} on the study's grid"
         else:
             base = unit.platform, unit.implementation, "fp32"
@@ -328,7 +303,7 @@ class Judge:
                 verdict.verdict, verdict.evidence = UNCLEAR, found
             else:
                 factor = 1 + self.rules.tolerance
-                verdict.verdict = _against(found, target / factor, target * factor)
+                verdict.verdict = _judged(found, target / factor, target * factor)
                 verdict.evidence = f"{found} times {curve_name(*base)}; published {number(target)}"
                 verdict.measured, verdict.low, verdict.high, verdict.shared_cases = found
         return verdict
