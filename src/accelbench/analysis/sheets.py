@@ -21,6 +21,7 @@ UNITS = {
     **dict.fromkeys(["ns", "nsec", "nanos", "nanosecond", "nanoseconds"], 1e-9),
 }
 AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # its mark may be decimal, or group thousands
+NUMBER = re.compile(r"[-+.,' eE]*\d[-+.,' eE\d]*")
 WITH_UNIT = re.compile(r"(.*\d\.?) ?([a-zµμ]+)", re.IGNORECASE)
 
 
@@ -92,7 +93,8 @@ def _split(text: str) -> tuple[str, str]:
 
 def decimal_mark(times: list[str], delimiter: str) -> str | None:
     """The mark that the column's unambiguous values use. None if they leave a doubt."""
-    times = [_split(text)[0] for text in times]
+    numbers = (_split(text)[0] for text in times)
+    times = [text for text in numbers if NUMBER.fullmatch(text)]  # a failed row may hold words
     clear = [text for text in times if re.search("[.,]", text) and not AMBIGUOUS.fullmatch(text)]
     marks = {max(".,", key=text.rfind) for text in clear}  # the last in each value
     if not marks and delimiter != ";" and not any("," in text for text in times):
