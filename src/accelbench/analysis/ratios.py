@@ -8,6 +8,7 @@ import pandas as pd
 from .names import counted
 from .rows import CURVE, SERIES
 
+ENDS = ("time_s", "time_low_s", "time_high_s")
 BELOW, ABOVE, INSIDE, ACROSS = "below", "above", "inside", "across"
 
 
@@ -61,8 +62,8 @@ def finished(curve: pd.DataFrame) -> pd.DataFrame:
 
 def half_widths(cases: pd.DataFrame) -> pd.Series:
     """Half the width of each case's interval, in logarithms. NaN where it has none."""
-    widths = np.log(cases["time_high_s"].to_numpy() / cases["time_low_s"].to_numpy())
-    return pd.Series(widths / 2, cases.index)
+    _, low, high = (cases[name].to_numpy() for name in ENDS)
+    return pd.Series(np.log(high / low) / 2, cases.index)
 
 
 def case_ratios(curve: pd.DataFrame, base: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -58,7 +58,7 @@ def read_json(path: Path) -> Any:
 
 
 def spare_a_read_only_home() -> None:
-    """Matplotlib, TeX and the compilers keep caches there, and fail or complain if they cannot."""
+    """Moves the caches of Matplotlib, TeX and the compilers out of a read-only home folder."""
     if not os.access(os.path.expanduser("~"), os.W_OK):
         for name in ("XDG_CACHE_HOME", "MPLCONFIGDIR", "TEXMFVAR", "TRITON_CACHE_DIR"):
             os.environ.setdefault(name, str((RESOURCES / "caches" / name.lower()).absolute()))

@@ -10,9 +10,8 @@ from .errors import Fatal
 def read_text(path: Path, max_bytes: int) -> str:
     try:
         if path.stat().st_size <= max_bytes:
-            with (gzip.open if path.suffix == ".gz" else open)(
-                path, "rt", encoding="utf-8-sig"
-            ) as file:
+            opener = gzip.open if path.suffix == ".gz" else open
+            with opener(path, "rt", encoding="utf-8-sig") as file:
                 if len(text := file.read(max_bytes + 1)) <= max_bytes:
                     return text
         raise Fatal(f"{path} is larger than the limit of {max_bytes // 2**20} MiB.")

@@ -17,11 +17,8 @@ HEADER_BYTES = 2**15
 
 
 def program() -> str:
-    return (
-        "singularity"
-        if shutil.which("singularity") and not shutil.which("apptainer")
-        else "apptainer"
-    )
+    only_singularity = shutil.which("singularity") and not shutil.which("apptainer")
+    return "singularity" if only_singularity else "apptainer"
 
 
 class Apptainer(ContainerLauncher):
@@ -30,12 +27,13 @@ class Apptainer(ContainerLauncher):
         image = self.platform.image
         if image and (image.endswith(".sif") or Path(image).is_file()):
             return Path(image).expanduser()
-        recipe = None if image else Recipe(self.platform)
-        name = f"{recipe.name}-{recipe.version}" if recipe else paths.slug(image or "")
-        return paths.RESOURCES / "images" / f"{name}.sif"
+        if image:
+            return paths.RESOURCES / "images" / f"{paths.slug(image)}.sif"
+        recipe = Recipe(self.platform)
+        return paths.RESOURCES / "images" / f"{recipe.name}-{recipe.version}.sif"
 
     def stack(self) -> str:
-        """A SIF header holds the image's UUID, so it identifies gigabytes in a moment."""
+        """A hash of the image's header, which holds its UUID and is quick to read."""
         if not self.file.is_file():
             return ""
         with self.file.open("rb") as file:
@@ -64,15 +62,8 @@ class Apptainer(ContainerLauncher):
 
     def command(self, *args: str) -> list[str]:
         """--no-home and --cleanenv keep the host's packages out; --no-eval keeps text as text."""
-        command = [
-            program(),
-            "exec",
-            "--cleanenv",
-            "--no-home",
-            "--no-eval",
-            "--pwd",
-            FOLDER_INSIDE,
-        ]
+        command = [program(), "exec", "--cleanenv", "--no-home", "--no-eval"]
+        command += ["--pwd", FOLDER_INSIDE]
         command += DEVICE_FLAGS.get(self.platform.hardware, [])
         for source, target, read_only in self.mounts():
             quoted = f"source={source}".replace('"', '""')  # the option is a line of CSV

@@ -72,7 +72,7 @@ class Launcher:
             yield process.stdout
 
     def python_command(self, python: list[str], worker: str, args: Iterable[str]) -> list[str]:
-        """With the platform's set-up script sourced first, where that exists."""
+        """The command that starts the worker, after the platform's set-up script if it has one."""
         command = [*python, f"{worker}/start.py", *args]
         if not self.platform.setup:
             return command

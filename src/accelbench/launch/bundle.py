@@ -30,7 +30,7 @@ with tempfile.TemporaryDirectory(prefix="accelbench-") as folder:
 
 
 def make_plan(config: Config, name: str) -> Plan:
-    """With its datasets fetched."""
+    """Fetches the datasets, and returns the named platform's plan."""
     try:
         platform = config.catalogue[chosen("platform", name, config.catalogue)]
     except ValueError as error:

@@ -61,7 +61,7 @@ class Docker(ContainerLauncher):
             return ""
 
     def obstacle(self, under_slurm: bool) -> str:
-        """The engine starts containers outside the job, where cards have other numbers."""
+        """Under Slurm, the engine starts containers outside the job, with all the node's cards."""
         if not under_slurm or self.platform.hardware == "cpu":
             return ""
         return (

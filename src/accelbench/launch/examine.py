@@ -32,7 +32,7 @@ CALLS, CASE_SECONDS = {"stock": 5, "tuned": 9}, 0.03
 
 
 def say(text: object) -> None:
-    """Fit for a bug report: with no folders or secrets."""
+    """Prints without folders or secrets, so that the output can go into a bug report."""
     print(public(str(text)), flush=True)
 
 
@@ -44,7 +44,7 @@ def _docker() -> str:
 
 
 def examine(config: Config, probe: bool = False) -> bool:
-    """Whether nothing stands in the way of a run."""
+    """Prints the report, and returns whether a run could start."""
     found = detect.accelerators()
     engines = {
         "docker": _docker(),
@@ -72,7 +72,7 @@ def examine(config: Config, probe: bool = False) -> bool:
         minutes = max(1, round(sum(_seconds(case, platform, cores) for case in plan["cases"]) / 60))
         duration = f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"
         compiling = ", plus compiling each shape" if platform.compile_jobs else ""
-        models = " besides the models'" * any(suite.summed for suite in config.chosen_suites())
+        models = " besides the models'" if any(s.summed for s in config.chosen_suites()) else ""
         say(
             f"  {platform.name}: {len(plan['cases']):,} cases{models}, {platform.launcher} "
             f"launcher, roughly {duration} from scratch{compiling}"
@@ -109,7 +109,7 @@ def _probe(platform: Platform, plan: Plan, threads: int) -> list[str]:
 
 
 def _known_plan(config: Config, platform: Platform) -> Plan:
-    """Without the user's own matrices and models, which would have to be fetched or traced."""
+    """The plan without the user's matrices and models, which need fetching or tracing."""
     matrices, layers = (defaultdict(list, known) for known in study_data())
     return Planner(config, platform, matrices, layers).plan()
 

@@ -73,13 +73,11 @@ def probe(platform: Platform, job: Job, log: TextIO, show: Show) -> events.End:
 
 
 def nothing_succeeded(end: events.End, job: Job) -> str:
-    """A shard may hold only unsupported cases, but a whole platform should not."""
+    """An error if no case succeeded. A shard may hold only unsupported cases; a platform not."""
     statuses = end.statuses
-    if (
-        not statuses
-        or {"ok", "postponed"} & statuses.keys()
-        or not (FAILURES & statuses.keys() or job.shards == 1)
-    ):
+    if not statuses or "ok" in statuses or "postponed" in statuses:
+        return ""
+    if job.shards > 1 and not FAILURES & statuses.keys():
         return ""
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     return f"no case succeeded ({counts}): {end.commonest_failure}"
@@ -88,7 +86,7 @@ def nothing_succeeded(end: events.End, job: Job) -> str:
 def _follow(
     launcher: Launcher, job: Job, log: TextIO, show: Show
 ) -> tuple[events.End | None, list[str]]:
-    """Run the worker. Without its end, the errors say why."""
+    """Runs the worker. Returns its End event, or None and the errors that say why it has none."""
     end, errors, last_words = None, [], "the worker ended without a word"
     print("$", shlex.join(launcher.command("supervise", job.dumps())), file=log)
     with launcher.start("supervise", job.dumps()) as output:
@@ -133,7 +131,7 @@ def _machine_to_ourselves(platform: Platform) -> Iterator[None]:
 
 
 def _holder(folder: Path) -> str:
-    """From the newest note, since a run that was killed leaves its own behind."""
+    """Where the lock's holder runs, by the newest note. Killed runs leave older notes behind."""
     try:
         note = max(folder.iterdir(), key=os.path.getmtime)
         return f", in {os.fsdecode(note.read_bytes())!r}"

@@ -19,15 +19,13 @@ from ..worker.stack import has_tpu
 from .base import Launcher
 
 TORCH_BUILDS = {"cuda": "cu126", "rocm": "rocm7.2", "xpu": "xpu"}
-JAX_BUILDS = {
-    "tpu": ("[tpu]", "libtpu"),
-    "cuda": ("[cuda12]", "jax_cuda12_plugin"),
-}  # and its module
+# For each kind of hardware: the extra that pip installs, and the module that it adds.
+JAX_BUILDS = {"tpu": ("[tpu]", "libtpu"), "cuda": ("[cuda12]", "jax_cuda12_plugin")}
 
 
 @functools.cache
 def _gaudi_python() -> str:
-    """The first that has Gaudi's plug-in: ours, the one that its installer makes, or the PATH's."""
+    """The first Python with Gaudi's plug-in: ours, the one its installer makes, or the PATH's."""
     folders = [os.path.expanduser("~/habanalabs-venv/bin"), *os.get_exec_path()]
     others = (shutil.which("python3", path=folder) for folder in folders)
     for python in filter(None, [sys.executable, *others]):

@@ -27,17 +27,13 @@ class Recipe:
         self.text = known[platform.recipe].read_text()
         self.base = platform.base or re.findall(r"^ARG BASE=(.+)", self.text, re.MULTILINE)[0]
         self.requirements = paths.WORKFLOW / "envs" / "worker.txt"
-        self.wheels = (
-            sorted(Path(platform.wheels).expanduser().glob("*.whl")) if platform.wheels else []
-        )
-        if platform.wheels and not self.wheels:
-            raise Fatal(f"there are no wheels in {platform.wheels}.")
-        inputs = (
-            self.text,
-            self.base,
-            self.requirements.read_text(),
-            [wheel.name for wheel in self.wheels],
-        )
+        self.wheels: list[Path] = []
+        if platform.wheels:
+            self.wheels = sorted(Path(platform.wheels).expanduser().glob("*.whl"))
+            if not self.wheels:
+                raise Fatal(f"there are no wheels in {platform.wheels}.")
+        wheels = [wheel.name for wheel in self.wheels]
+        inputs = self.text, self.base, self.requirements.read_text(), wheels
         self.name, self.version = f"accelbench-{platform.recipe}", digest(inputs)
 
     @contextlib.contextmanager
@@ -60,15 +56,5 @@ class Recipe:
         )
         source = "localimage" if self.base.endswith(".sif") else "docker"
         base = Path(self.base).resolve() if source == "localimage" else self.base
-        return "\n".join(
-            [
-                f"Bootstrap: {source}",
-                f"From: {base}",
-                "%files",
-                *files,
-                "%post",
-                "set -e",
-                *steps,
-                "",
-            ]
-        )
+        head = [f"Bootstrap: {source}", f"From: {base}"]
+        return "\n".join([*head, "%files", *files, "%post", "set -e", *steps, ""])

@@ -12,25 +12,23 @@ from .limits import check_size
 TREFETHEN = {20, 150, 200, 300, 500, 700, 2000, 20000}
 
 
+def _block(rows: int, columns: int, fill: bool = False) -> sparse.csr_array:
+    if fill:
+        return sparse.csr_array(np.ones((rows, columns), np.int8))
+    return sparse.csr_array((rows, columns), dtype=np.int8)
+
+
 def mycielskian(order: int) -> sparse.csr_array:
     matrix = sparse.csr_array(np.array([[0, 1], [1, 0]], np.int8))
     for _ in range(order - 2):
         size = matrix.shape[0]
-
-        def block(rows: int, columns: int, fill: bool = False) -> sparse.csr_array:
-            return sparse.csr_array(
-                np.ones((rows, columns), np.int8) if fill else (rows, columns), dtype=np.int8
-            )
-
         # Every block is CSR, so they are joined without a detour through coordinates.
-        matrix = sparse.block_array(
-            [
-                [matrix, matrix, block(size, 1)],
-                [matrix, block(size, size), block(size, 1, fill=True)],
-                [block(1, size), block(1, size, fill=True), block(1, 1)],
-            ],
-            format="csr",
-        )
+        blocks = [
+            [matrix, matrix, _block(size, 1)],
+            [matrix, _block(size, size), _block(size, 1, fill=True)],
+            [_block(1, size), _block(1, size, fill=True), _block(1, 1)],
+        ]
+        matrix = sparse.block_array(blocks, format="csr")
     return matrix
 
 

@@ -65,7 +65,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _plain_numbers(text: str, separator: str, columns: list[int]) -> np.ndarray | None:
-    """The quick way, for text with nothing unusual in it."""
+    """The edges, read quickly by pandas. None unless every id is a plain whole number."""
     try:
         table = pd.read_csv(
             io.StringIO(text),
@@ -76,11 +76,8 @@ def _plain_numbers(text: str, separator: str, columns: list[int]) -> np.ndarray 
         )[columns]
     except ValueError:  # no rows, or too short a row
         return None
-    return (
-        table.to_numpy().T
-        if all(table.dtypes == np.int64) and (table >= 0).all(axis=None)
-        else None
-    )
+    plain = all(table.dtypes == np.int64) and (table >= 0).all(axis=None)
+    return table.to_numpy().T if plain else None
 
 
 def _edges(text: str, separator: str, columns: list[int], numbers: bool, first: int) -> np.ndarray:
@@ -103,10 +100,12 @@ def _edges(text: str, separator: str, columns: list[int], numbers: bool, first: 
 def read_edges(text: TextIO, name: str) -> sparse.coo_array:
     """Each line is one directed edge. Nodes keep their order, without the gaps in their ids."""
     lines: list[str] = []
-    while sum(map(bool, map(str.strip, lines))) < FIRST_LINES and (line := text.readline(2**16)):
+    filled = 0
+    while filled < FIRST_LINES and (line := text.readline(2**16)):
         if "\x00" in line or "\ufffd" in line:
             raise ValueError("it is not UTF-8 text. Save it as UTF-8.")
         lines.append(COMMENT.sub("", line))
+        filled += bool(lines[-1].strip())
         check_unpacked(name, len(lines) * 10**4)
     separator, start, columns, numbers = _layout(lines)
     if titles := [line.strip() for line in lines[:start] if line.strip(" \t,;\n")]:

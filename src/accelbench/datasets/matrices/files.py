@@ -30,6 +30,7 @@ CHUNK = 2**22
 # SciPy stops reading a number at any other character, and says nothing.
 NUMBER_CHARACTERS = b"0123456789+-.eEdD \t\ninfatyINFATY"
 FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"ee")
+DAMAGE = (ValueError, OverflowError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
 def read_matrix(path: Path, name: str) -> sparse.csr_array:
@@ -42,17 +43,11 @@ def read_matrix(path: Path, name: str) -> sparse.csr_array:
             matrix = _read_archive(path, name)
         else:
             with gzip.open(path) if lower.endswith(".gz") else path.open("rb") as stream:
-                matrix = (_read_text if lower.endswith(EDGE_LISTS) else _read_mtx)(stream, name)
+                read = _read_text if lower.endswith(EDGE_LISTS) else _read_mtx
+                matrix = read(stream, name)
     except OSError as error:
         raise Fatal(f"{name}: {error.strerror or error}.") from None
-    except (
-        ValueError,
-        OverflowError,
-        EOFError,
-        tarfile.TarError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except DAMAGE as error:
         raise Fatal(f"{name}: {error}") from None
     matrix = sparse.csr_array(matrix)
     matrix.sum_duplicates()
@@ -87,7 +82,7 @@ def _read_npz(path: Path, name: str) -> Any:
 
 
 def _read_archive(path: Path, name: str) -> Any:
-    """The member named after its folder or the archive, else the only matrix. None is unpacked."""
+    """Reads in place the member named after its folder or the archive, else the only matrix."""
     stem = re.sub(r"\.(tar\.gz|tgz)$", "", PurePosixPath(name).name)
     with tarfile.open(path, "r:gz") as archive:
         others = []
@@ -104,7 +99,7 @@ def _read_archive(path: Path, name: str) -> Any:
         stream = archive.extractfile(others[0])
         assert stream is not None
         matrix = _read_mtx(stream, name)
-        for member in archive:  # on to the end, where a cut shows
+        for member in archive:  # a truncated archive fails only when it is read to the end
             check_unpacked(name, member.offset_data + member.size)
         return matrix
 

@@ -32,7 +32,7 @@ class Mirror:
     def __init__(self, address: str, cache: Path) -> None:
         self.address = address.removeprefix("file://").rstrip("/")
         self.cache = cache
-        self.unreachable = ""  # once it is, the other matrices do not wait for it again
+        self.unreachable = ""  # why the server is down, so that later matrices fail at once
 
     def fetch(self, path: str, read: Callable[[Path], T]) -> T:
         """What `read` makes of a file. A download that it refuses is tried again."""

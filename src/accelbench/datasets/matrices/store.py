@@ -1,7 +1,6 @@
 """Puts the configured matrices' patterns into the cache, verified."""
 
 import hashlib
-import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +10,7 @@ from rich.progress import track
 from scipy import sparse
 
 from ...host.errors import Fatal, unknown
-from ...host.paths import replacing
+from ...host.paths import read_json, replacing, write_json
 from ...host.terminal import console
 from ...worker.ops.spmm import load_pattern, pattern_file, save_pattern
 from ...worker.records.privacy import digest
@@ -62,12 +61,11 @@ class Store:
             if isinstance(result, str):
                 problems.setdefault(result, []).append(name)
         if problems:
-            raise Fatal(
-                "\n".join(
-                    text if text.startswith(failed[0]) else f"{', '.join(failed)}: {text}"
-                    for text, failed in problems.items()
-                )
-            )
+            lines = [
+                text if text.startswith(failed[0]) else f"{', '.join(failed)}: {text}"
+                for text, failed in problems.items()
+            ]
+            raise Fatal("\n".join(lines))
         matrices = {name: result for name, result in found.items() if isinstance(result, dict)}
         return {name: [matrices[member] for member in group] for name, group in groups.items()}
 
@@ -99,9 +97,8 @@ class Store:
     def _try(self, name: str) -> Matrix | str:
         try:
             if is_file_name(name):
-                return self._keep(name, read_matrix(Path(name).expanduser(), name)) | {
-                    "local": True
-                }
+                matrix = read_matrix(Path(name).expanduser(), name)
+                return self._keep(name, matrix) | {"local": True}
             if name not in study_matrices() and Path(name).expanduser().is_file():
                 raise Fatal(f"this file's ending names no known format. Use {FORMATS}.")
             return self._from_collection(name)
@@ -110,9 +107,9 @@ class Store:
 
     def _from_collection(self, name: str) -> Matrix:
         note = self.resources / "suitesparse" / f"{digest(name, 20)}.json"
-        known = study_matrices().get(name) or (
-            json.loads(note.read_text()) if note.exists() else {}
-        )
+        known = study_matrices().get(name, {})
+        if not known and note.exists():
+            known = read_json(note)
         if known and self._intact(known["pattern"]):
             return known
         built = construct(name)
@@ -124,8 +121,7 @@ class Store:
             matrix = self.mirror.fetch(
                 path, lambda file: self._keep(name, read_matrix(file, path), expected)
             )
-        with replacing(note) as scratch:
-            scratch.write_text(json.dumps(matrix))
+        write_json(note, matrix)
         return matrix
 
     def _indexed(self, name: str) -> Matrix:
@@ -140,14 +136,9 @@ class Store:
                     f"the index is needed, but {error} Among the built-in list: {hint}"
                 ) from None
         if name not in self._index:
-            same_name = [
-                known for known in self._index if known.split("/")[1].lower() == name.lower()
-            ]
-            hint = (
-                f"Did you mean {' or '.join(same_name)}?"
-                if same_name
-                else unknown("matrix", name, self._index)
-            )
+            hint = unknown("matrix", name, self._index)
+            if same := [key for key in self._index if key.split("/")[1].lower() == name.lower()]:
+                hint = f"Did you mean {' or '.join(same)}?"
             raise Fatal(f"{hint} Name one as Group/name, or give a file: {FORMATS}.")
         rows, cols, nnz, _ = self._index[name]
         check_size(name, rows, cols, nnz)

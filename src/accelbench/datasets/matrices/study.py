@@ -10,12 +10,10 @@ Matrix = dict[str, Any]  # name, rows, cols, nnz and pattern (its hash)
 
 @functools.cache
 def study_matrices() -> dict[str, Matrix]:
+    matrices = {}
     with Path(__file__).with_name("study_matrices.csv").open(newline="") as file:
-        return {
-            (name := f"{row['group']}/{row['name']}"): {
-                "name": name,
-                **{column: int(row[column]) for column in ("rows", "cols", "nnz")},
-                "pattern": row["pattern_sha256"],
-            }
-            for row in csv.DictReader(file)
-        }
+        for row in csv.DictReader(file):
+            name = f"{row['group']}/{row['name']}"
+            sizes = {column: int(row[column]) for column in ("rows", "cols", "nnz")}
+            matrices[name] = {"name": name, **sizes, "pattern": row["pattern_sha256"]}
+    return matrices

@@ -26,7 +26,7 @@ def point(networks: str, steps: str, batches: int, sequences: int) -> str:
 
 
 def names(entries: list[str]) -> dict[str, str]:
-    """Without folders, which are private. A config.json goes by its own folder's name."""
+    """Each entry's name, without its private folders. A config.json is named after its folder."""
 
     def plain(entry: str) -> str:
         if entry in configs.built_in() or functions.is_function(entry):
@@ -36,16 +36,20 @@ def names(entries: list[str]) -> dict[str, str]:
         return file.parent.name if file.name == "config.json" and not here else file.stem
 
     taken = Counter(map(plain, entries))
-    return {e: plain(e) + f" #{digest(e, 4)}" * (taken[plain(e)] > 1) for e in entries}
+    return {e: f"{plain(e)} #{digest(e, 4)}" if taken[plain(e)] > 1 else plain(e) for e in entries}
 
 
 def collect(axes: Mapping[str, list[Any]], precisions: list[str]) -> tuple[Traces, list[Path]]:
-    """And the files that they depend on."""
-    found, files = Traces(steps={}, calls={}, refused=[]), []
-    for entry, name in names(axes["networks"] if precisions else []).items():
-        from .steps import NotApplicable, Request  # torch takes seconds to load
-        from .trace import Model
+    """The traces of the configured models, and the files that they depend on."""
+    found = Traces(steps={}, calls={}, refused=[])
+    files: list[Path] = []
+    if not (precisions and axes["networks"]):
+        return found, files
+    from .steps import NotApplicable, Request  # torch takes seconds to load
+    from .trace import Model
 
+    grid = list(itertools.product(axes["steps"], axes["batches"], axes["sequences"]))
+    for entry, name in names(axes["networks"]).items():
         try:
             model = Model(entry)
         except Fatal as error:
@@ -53,9 +57,7 @@ def collect(axes: Mapping[str, list[Any]], precisions: list[str]) -> tuple[Trace
             continue
         files += model.files
         done: dict[Any, Step] = {}
-        for step, batch, sequence in itertools.product(
-            *(axes[x] for x in ("steps", "batches", "sequences"))
-        ):
+        for step, batch, sequence in grid:
             steps = found["steps"].setdefault(point(entry, step, batch, sequence), [])
             for precision in precisions:
                 request = Request(step, batch, sequence, PRECISIONS[precision].storage)
@@ -68,11 +70,10 @@ def collect(axes: Mapping[str, list[Any]], precisions: list[str]) -> tuple[Trace
                     found["refused"].append(str(error))
                 else:
                     steps.append({**done[request], "precision": precision})
-                    if steps[-1]["sequence"] not in (0, sequence):
-                        model.notes.append(
-                            f"its {step} step takes {steps[-1]['sequence']:,} tokens, not "
-                            f"{sequence:,}"
-                        )
+                    taken = done[request]["sequence"]
+                    if taken not in (0, sequence):
+                        note = f"its {step} step takes {taken:,} tokens, not {sequence:,}"
+                        model.notes.append(note)
         for note in dict.fromkeys(model.notes):
             console.print(f"model {name}: {note}.")
     found["refused"] = list(dict.fromkeys(found["refused"]))

@@ -30,6 +30,7 @@ LARGEST_SPAN = 2**29
 FREE = re.compile(r"_unsafe_view|(new_)?empty.*|lift_fresh.*|_local_scalar_dense|_assert.*")
 LOOKUPS = ("embedding", "index", "index_select", "gather")  # which read only what they return
 CPU_ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
+ATTENTION = {"attn_mask": None, "dropout_p": 0.0, "is_causal": False, "scale": None}
 CONSTANTS = {torch.dtype: "dtype", torch.layout: "layout", torch.memory_format: "format"}
 
 
@@ -50,22 +51,17 @@ def describe(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return {"number": str(value)}
     is_word = isinstance(value, str) and re.fullmatch(r"\w{0,20}", value)  # and so no file's name
-    return (
-        value
-        if is_word or isinstance(value, int | float | None)
-        else {"other": type(value).__name__}
-    )
+    if is_word or isinstance(value, int | float | None):
+        return value
+    return {"other": type(value).__name__}
 
 
 def _tensors(value: Any) -> list[torch.Tensor]:
     if isinstance(value, torch.Tensor):
         return [value] if value.layout == torch.strided else []
-    parts = value.values() if isinstance(value, dict) else value
-    return (
-        [x for part in parts for x in _tensors(part)]
-        if isinstance(value, dict | list | tuple)
-        else []
-    )
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [x for part in value for x in _tensors(part)] if isinstance(value, list | tuple) else []
 
 
 @functools.cache
@@ -83,7 +79,7 @@ def _is_pure(func: Any) -> bool:
 
 
 def _bytes(tensor: torch.Tensor) -> int:
-    """A broadcast dimension counts once."""
+    """The memory that a tensor's elements take. A broadcast dimension counts once."""
     sizes = (
         size if stride else min(size, 1) for size, stride in zip(tensor.shape, tensor.stride())
     )
@@ -116,13 +112,11 @@ class Recorder(TorchDispatchMode):
             return out
         name = func.overloadpacket.__name__
         relabels = func.is_view or torch.Tag.inplace_view in func.tags
-        if (
-            relabels
-            or FREE.fullmatch(name)
-            or not (any(map(torch.numel, _tensors(out))) or name.endswith("_"))
-        ):
+        does_work = any(map(torch.numel, _tensors(out))) or name.endswith("_")
+        if relabels or FREE.fullmatch(name) or not does_work:
             self.views += 1
-            self._touch(_tensors(out) if "empty" in name else [])
+            if "empty" in name:
+                self._touch(_tensors(out))
         elif name.startswith(CPU_ATTENTION):  # from a scripted or exported model
             named = dict(zip((entry.name for entry in func._schema.arguments), args)) | kwargs
             options = {key: named.get(key, usual) for key, usual in ATTENTION.items()}
@@ -131,17 +125,18 @@ class Recorder(TorchDispatchMode):
         else:
             if name == "_convolution":
                 func, args = aten.convolution.default, args[:9]
-            full = (
-                func.__name__ if func.namespace == "aten" else f"{func.namespace}::{func.__name__}"
-            )
+            full = func.__name__
+            if func.namespace != "aten":
+                full = f"{func.namespace}::{full}"
             self._add({"name": full}, args, kwargs, out, _flops(func, args, kwargs, out))
         return out
 
     def _run(self, func: Any, args: Any, kwargs: Any) -> Any:
-        """The meta device is slow to work out a result's shape, and layers repeat their calls."""
+        """Makes the call. On the slow meta device, a repeated call reuses its result's layout."""
         if func is aten._grouped_mm.default and (args[0].is_meta or is_fake(args[0])):
             a, b, ends = args[:3]  # torch's own rule for its shape takes only BF16
-            return a.new_empty(*[len(ends)] * (a.dim() == b.dim()), a.shape[-2], b.shape[-1])
+            groups = [len(ends)] if a.dim() == b.dim() else []
+            return a.new_empty(*groups, a.shape[-2], b.shape[-1])
         operands = _tensors([args, kwargs])
         if not (_is_pure(func) and operands and all(x.is_meta for x in operands)):
             return func(*args, **kwargs)
@@ -155,19 +150,17 @@ class Recorder(TorchDispatchMode):
         return out
 
     def whole(self, name: str, args: Any, options: Any, out: Any, upstream: Any = None) -> None:
-        """A function that each device takes apart in its own way, or its backward pass."""
+        """Records attention or dropout as one call. With `upstream`, it is the backward pass."""
         flops = 0
         if name == "attention":
             query, key, value = (operand.shape for operand in args)
             seen = math.prod(query[:-2]) * pairs(query[-2], key[-2], options["is_causal"])
             by_key, by_value = (1, 1) if upstream is None else (3, 2)
             flops = 2 * seen * (by_key * key[-1] + by_value * value[-1])
-        if upstream is None:
-            self._add({"name": name}, args, options, out, flops)
-        else:
-            self._add(
-                {"name": name, "backward": True}, args, options | {"upstream": upstream}, out, flops
-            )
+        call: Shape = {"name": name}
+        if upstream is not None:
+            call["backward"], options = True, options | {"upstream": upstream}
+        self._add(call, args, options, out, flops)
 
     def _touch(self, touched: list[torch.Tensor]) -> None:
         self.last_use.update((x.untyped_storage()._cdata, self.traffic) for x in touched)
@@ -180,10 +173,8 @@ class Recorder(TorchDispatchMode):
             sizes[0] = min(sizes[0], written)
         elif name == "_grouped_mm" and args[1].dim() == 3:  # an expert without tokens is not read
             sizes[1] = sizes[1] * min(len(args[0]), len(args[1])) // len(args[1])
-        call |= {
-            "args": describe(args),
-            "options": {key: describe(x) for key, x in options.items()},
-        }
+        call["args"] = describe(args)
+        call["options"] = {key: describe(x) for key, x in options.items()}
         text = json.dumps(call | {"flops": int(flops), "read": sum(sizes), "written": written})
         for index, (operand, size) in enumerate(zip(operands, sizes)):
             last = self.last_use.get(operand.untyped_storage()._cdata, -COLD_AFTER)
@@ -239,19 +230,12 @@ class Recorder(TorchDispatchMode):
 
         fast = torch.backends.mha.get_fastpath_enabled()
         torch.backends.mha.set_fastpath_enabled(False)  # it would hide a whole layer in one call
+        whole: dict[str, Any] = {"scaled_dot_product_attention": attention, "dropout": dropout}
         try:
-            with (
-                mock.patch.multiple(
-                    functional, scaled_dot_product_attention=attention, dropout=dropout
-                ),
-                self,
-            ):
+            with mock.patch.multiple(functional, **whole), self:
                 yield
         finally:
             torch.backends.mha.set_fastpath_enabled(fast)
-
-
-ATTENTION = {"attn_mask": None, "dropout_p": 0.0, "is_causal": False, "scale": None}
 
 
 def _by_token(like: torch.Tensor, size: int) -> torch.Tensor:

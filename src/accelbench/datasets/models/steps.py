@@ -16,7 +16,7 @@ class Request(NamedTuple):
     step: str = "forward"
     batch: int = 0  # 0 keeps the example's
     sequence: int = 0
-    type: str = ""  # of the weights; nothing keeps the model's
+    type: str = ""  # of the weights; empty keeps the model's own
 
 
 class NotApplicable(Exception):
@@ -25,7 +25,7 @@ class NotApplicable(Exception):
 
 class Ready(NamedTuple):
     run: Callable[[], Any]
-    sequence: int  # as far as the model takes it
+    sequence: int  # the requested length, cut to the model's limit; 0 without tokens
     items: int
     unit: str
     cache: Callable[[], list[torch.Tensor]] = list
@@ -41,7 +41,8 @@ def elements(example: Any) -> int:
     return sum(torch.Size(shape).numel() for shape in shapes if _is_shape(shape))
 
 
-def _finished(model: Any, step: str, forward: Callable[[], Any]) -> Callable[[], Any]:
+def _whole_step(model: Any, step: str, forward: Callable[[], Any]) -> Callable[[], Any]:
+    """Sets the model's mode, and for training adds the backward pass to `forward`."""
     with contextlib.suppress(NotImplementedError):  # an exported model keeps its mode
         model.train(step == "train")
 
@@ -83,7 +84,7 @@ def _own(model: Any, example: Any, request: Request, dtype: torch.dtype, real: b
     args, named = ((), inputs) if isinstance(inputs, dict) else (inputs, {})
     args = (args,) if isinstance(args, torch.Tensor) else args
     first = next(x for x in tree_leaves(inputs) if isinstance(x, torch.Tensor))
-    run = _finished(model, request.step, lambda: model(*args, **named))
+    run = _whole_step(model, request.step, lambda: model(*args, **named))
     if first.dim() == 2 and not first.is_floating_point():
         return Ready(run, first.shape[1], first.numel(), "tokens")
     return Ready(run, 0, len(first), "images" if first.dim() == 4 else "samples")
@@ -95,31 +96,28 @@ def _language(model: Any, request: Request) -> Ready:
     if step == "decode" and not generates:
         raise NotApplicable("it generates no text")
     if not getattr(config, "rope_parameters", None) and hasattr(config, "max_position_embeddings"):
-        sequence = min(sequence, config.max_position_embeddings - (step == "decode"))
+        new_tokens = 1 if step == "decode" else 0
+        sequence = min(sequence, config.max_position_embeddings - new_tokens)
 
     def tokens(count: int) -> torch.Tensor:
         return torch.randint(config.vocab_size, (batch, count))
 
     # With a mask, or without a cache, transformers would look at values and take another path.
     ids = tokens(sequence)
-    inputs: dict[str, Any] = {"input_ids": ids, **({"use_cache": True} if generates else {})}
+    inputs: dict[str, Any] = {"input_ids": ids}
+    if generates:
+        inputs["use_cache"] = True
     target = "decoder_input_ids" if model.config.is_encoder_decoder else "input_ids"
     inputs[target] = ids
+    if generates and step == "train":
+        inputs["labels"] = ids
+    run = _whole_step(model, step, lambda: model(**inputs))
     if step != "decode":
-        labels = {"labels": ids} if generates and step == "train" else {}
-        return Ready(
-            _finished(model, step, lambda: model(**inputs, **labels)),
-            sequence,
-            ids.numel(),
-            "tokens",
-        )
-    filled = _finished(model, step, lambda: model(**inputs))()
+        return Ready(run, sequence, ids.numel(), "tokens")
+    filled = run()  # fills the cache; the inputs then become those of one more token
     name = next(key for key in ("past_key_values", "cache", "cache_params") if key in filled)
     cache = filled[name]
-    inputs |= {
-        target: tokens(1),
-        name: cache,
-    }
+    inputs |= {target: tokens(1), name: cache}
     if model.config.is_encoder_decoder:
         inputs |= {"input_ids": None, "encoder_outputs": (filled.encoder_last_hidden_state,)}
 
@@ -130,7 +128,7 @@ def _language(model: Any, request: Request) -> Ready:
         ]
         return [x for x in tree_leaves(list(map(vars, layers))) if isinstance(x, torch.Tensor)]
 
-    return Ready(_finished(model, step, lambda: model(**inputs)), sequence, batch, "tokens", held)
+    return Ready(run, sequence, batch, "tokens", held)
 
 
 def prepare(model: Any, example: Any, request: Request, real: bool) -> Ready:
@@ -145,11 +143,8 @@ def prepare(model: Any, example: Any, request: Request, real: bool) -> Ready:
             raise NotApplicable("it generates no text")
         config = getattr(model.config, "vision_config", model.config)
         size = getattr(config, "image_size", IMAGENET[-1])
-        example = (
-            1,
-            getattr(config, "num_channels", 3),
-            *([size] * 2 if isinstance(size, int) else size),
-        )
+        sides = [size, size] if isinstance(size, int) else size
+        example = (1, getattr(config, "num_channels", 3), *sides)
     elif example is None and takes:
         raise Fatal(f"it takes {takes}. Name a function that returns the model and such an input.")
     return _own(model, IMAGENET if example is None else example, request, dtype, real)

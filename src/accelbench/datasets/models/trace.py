@@ -39,7 +39,7 @@ def _size(tensors: Any) -> int:
 
 
 def _fake_weights(model: torch.nn.Module) -> None:
-    """In place of those without a device. Tied weights stay tied."""
+    """Replaces the weights on the meta device with fake ones. Tied weights stay tied."""
     made: dict[int, tuple[Any, Any]] = {}
     for module in model.modules():
         for table in (module._parameters, module._buffers):
@@ -52,7 +52,8 @@ def _fake_weights(model: torch.nn.Module) -> None:
 
 
 def _cause(error: Exception) -> str:
-    return public(f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[0][:300]}")
+    first_line = str(error).strip().partition("\n")[0]
+    return public(f"{type(error).__name__}: {first_line[:300]}")
 
 
 class Model:
@@ -97,15 +98,14 @@ class Model:
             model, example = model.module(), (named or args) if example is None else example
         if not isinstance(model, torch.nn.Module):
             raise Fatal(f"it returned a {type(model).__name__}, not a torch module.")
-        for weight in (
-            model.parameters() if request.type else ()
-        ):  # buffers of transformers stay FP32
-            if weight.is_floating_point():
-                weight.data = weight.data.to(getattr(torch, request.type))
         if request.type:
+            dtype = getattr(torch, request.type)
+            for weight in model.parameters():  # buffers of transformers stay FP32
+                if weight.is_floating_point():
+                    weight.data = weight.data.to(dtype)
             for module in model.modules():
                 if self.own or isinstance(module, torch.nn.modules.batchnorm._NormBase):
-                    module.to(getattr(torch, request.type))
+                    module.to(dtype)
         return model, example
 
     def _run(self, model: Any, example: Any, request: Request, on: str) -> Trace:
@@ -143,7 +143,7 @@ class Model:
                     cause = _cause(error).rstrip(".") + "."
                     if not (weights or self.own):
                         break
-            raise Fatal(cause + self._hint(example) * bool(weights))
+            raise Fatal(cause + self._hint(example) if weights else cause)
 
     def _hint(self, example: Any) -> str:
         if example is not None or not self.own:
