@@ -6,10 +6,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from by_hand import measured
-from helpers import accelbench
 from made_up import write_journal
+from typer.testing import CliRunner
 
 from accelbench.analysis.importing import import_file
+from accelbench.cli.app import app
 from accelbench.config import schema
 from accelbench.host.errors import Fatal
 from accelbench.render.comparison import comparison
@@ -50,7 +51,9 @@ def test_two_runs_case_by_case(folder):
 
 def test_it_leads_with_new_failures_and_with_what_differs(folder):
     two_runs(folder, lambda n: "wrong_result" if n <= 8 else 1.5, threads=1)
-    text = accelbench(folder, "compare", "after", "before", "--fail-below", "0.9", check=False)
+    done = CliRunner().invoke(app, "compare after before --fail-below 0.9", catch_exceptions=False)
+    text = done.output
+    assert done.exit_code == 1
     assert text.startswith("8 cases that before finished now FAIL in after")
     assert text.index("threads 1, not 32") < text.index("1.500 times as fast")
     assert "but 8 more fail" in text and text.endswith("FAILED: 8 cases newly failing.\n")

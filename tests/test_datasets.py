@@ -3,13 +3,15 @@ import functools
 import gzip
 import http.server
 import io
+import json
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.io
-from helpers import ONE_GEMM, make_plan, run, serving, table
+from by_hand import measurements_csv
+from helpers import ONE_GEMM, make_plan, run, serving, sweep
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -22,6 +24,7 @@ from accelbench.datasets.matrices.store import Store, pattern_hash
 from accelbench.datasets.matrices.study import study_matrices
 from accelbench.datasets.models.layers import traced
 from accelbench.host.errors import Fatal
+from accelbench.worker.backends.torch.cpu import Cpu
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 SMALL = BANNER + "% a comment\n2 3 3\n1 1 -.5\n1 3 0.25\n2 2 1e3\n"
@@ -264,23 +267,31 @@ def test_a_changed_file_is_a_new_case(folder):
     assert keys[0] == keys[1] != keys[2]
 
 
-def test_the_workflow_notices_a_changed_file(folder):
+@pytest.fixture
+def idle(monkeypatch):
+    """No case waits for other programs."""
+    monkeypatch.setattr(Cpu, "shares_cores", False)
+
+
+def test_the_workflow_notices_a_changed_file(folder, idle):
     spmm = {"matrices": "R&D 50% #1_{x} $(x).mtx", "widths": 2, "implementations": "csr"}
+    config = {**ONE_GEMM, "suites": "spmm", "spmm": spmm}
     for text in (SMALL, SMALL.replace("2 2 1e3", "2 1 1e3")):
         (folder / spmm["matrices"]).write_text(text)
-        run(folder, {**ONE_GEMM, "suites": "spmm", "spmm": spmm}, "aggregate")
-    assert table(folder)["case"].str.startswith(spmm["matrices"]).tolist() == [True, True]
+        run(folder, config, "plan")
+        sweep(None, plan=json.loads((folder / "results/state/cpu/plan.json").read_text()))
+    assert measurements_csv()["case"].str.startswith(spmm["matrices"]).tolist() == [True, True]
 
 
-def test_spmm_runs_on_all_hundred_matrices(folder, data):
+def test_spmm_runs_on_all_hundred_matrices(folder, data, idle):
     class Quiet(http.server.SimpleHTTPRequestHandler):
         def log_message(self, *args):
             pass
 
     with serving(functools.partial(Quiet, directory=data / "suitesparse")) as address:
         spmm = {"mirror": address, "widths": 8, "implementations": "csr"}
-        run(folder, {**ONE_GEMM, "scale": "paper", "suites": "spmm", "spmm": spmm}, "aggregate")
-    found = table(folder)
+        sweep({**ONE_GEMM, "scale": "paper", "suites": "spmm", "spmm": spmm})
+    found = measurements_csv()
     assert set(found["case"]) == {f"{name} width=8" for name in study_matrices()}
     assert set(found["status"]) == {"ok"}
 

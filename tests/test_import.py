@@ -15,6 +15,7 @@ from accelbench.analysis.selection import select
 from accelbench.analysis.summary import summarize
 from accelbench.analysis.timings_csv import Timings
 from accelbench.config import schema as configuration
+from accelbench.host import paths
 from accelbench.host.errors import Fatal
 from accelbench.plan.suites import SUITES
 
@@ -201,7 +202,10 @@ def test_a_row_that_starts_with_a_hash_is_read_or_named(folder):
     assert "Imported 1 case" in said and "as comments: line 3." in said
 
 
-def test_our_own_measurements_come_back(tmp_path, folder):
+def test_our_own_measurements_come_back(folder, monkeypatch):
+    for origin in paths.SHIPPED:
+        file = write_journal(folder / origin, "v100", suites="gemm", thin=50)
+        monkeypatch.setitem(paths.ORIGINS, origin, file.parent)
     for run_name in ("default", "again"):
         write_journal(folder, "h100", run=run_name, thin=97, suites=list(SUITES), noise=0.1)
     cases, headers = measurements.load()

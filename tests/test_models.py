@@ -1,6 +1,7 @@
 """Models: tracing, replaying, checking and adding up."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import (
-    accelbench,
+    DOUBLES,
     make_plan,
     needs_tex,
     pdf_text,
@@ -21,9 +22,11 @@ from helpers import (
 )
 from made_up import analyse
 from torch.utils.flop_counter import FlopCounterMode
+from typer.testing import CliRunner
 
 from accelbench.analysis.headlines import headlines
 from accelbench.analysis.models import model_tables
+from accelbench.cli.app import app
 from accelbench.datasets.models import collect, configs
 from accelbench.datasets.models.layers import traced
 from accelbench.datasets.models.steps import Request, prepare
@@ -34,6 +37,7 @@ from accelbench.plan.suites import Point
 from accelbench.render.tables.models import networks
 from accelbench.worker import ops
 from accelbench.worker.backends.torch.arrays import Tensors
+from accelbench.worker.backends.torch.cpu import Cpu
 from accelbench.worker.backends.torch.routes.calls import Replay
 from accelbench.worker.records import journal
 from accelbench.worker.records.outcomes import Unsupported
@@ -50,6 +54,7 @@ CONFIGS = {
     "vit": SMALL | {"image_size": 32},
     "resnet": {"depths": [1], "hidden_sizes": [16], "embedding_size": 8, "image_size": 32},
 }
+IDLE = {"PYTHONPATH": str(DOUBLES / "no_schedstat")}
 PRODUCTS = ("mm", "addmm", "bmm", "convolution", "convolution_backward")
 NETS = """
 import torch
@@ -85,6 +90,7 @@ def encoder(batch, sequence):
 @pytest.fixture(autouse=True)
 def files(folder, monkeypatch):
     monkeypatch.setattr(sweep_module, "LAST_GROUP_SECONDS", 0)
+    monkeypatch.setattr(Cpu, "shares_cores", False)  # so no case waits for other programs
     (folder / "net.py").write_text(NETS)
     for kind, values in CONFIGS.items():
         (folder / f"{kind}.json").write_text(json.dumps({"model_type": kind, **values}))
@@ -99,7 +105,9 @@ def grid(*networks, steps="forward", **more):
 def test_every_call_is_timed_and_products_count_as_torch_counts_them(kind):
     steps = "forward decode train" if kind in ("llama", "mixtral") else "forward train"
     precision = "bf16" if kind in ("bert", "resnet") else "fp32"
-    sweep(grid(f"{kind}.json", steps=steps, precisions=precision))
+    plan = make_plan(grid(f"{kind}.json", steps=steps, precisions=precision))
+    calls = [case for case in plan["cases"] if not case["case"].startswith("roof")]
+    sweep(None, plan=plan | {"cases": calls})
     totals, operators = model_tables(analyse()[0])
     assert list(totals["step"]) == steps.split() and not totals["untimed_calls"].any()
     assert list(totals["unchecked_calls"] > 0) == [
@@ -142,16 +150,16 @@ def test_models_share_the_calls_that_they_have_in_common():
 
 
 @pytest.mark.parametrize("name", ["frozen", "two", "named", "scripted", "exported", "choosy"])
-def test_the_layers_of_awkward_models_are_all_found(name):  # T1 to T4
+def test_the_layers_of_awkward_models_are_all_found(name):
     assert [layer["out"] for layer in traced(f"net.py:{name}")[0]] == [4, 4, 4, 2]
 
 
-def test_a_flow_that_depends_on_values_is_named_as_the_cause():  # T4
+def test_a_flow_that_depends_on_values_is_named_as_the_cause():
     with pytest.raises(Fatal, match=r"DataDependent.*too large to try on real tensors\.$"):
         traced("net.py:choosy_and_large")
 
 
-def test_a_model_in_the_conv_suite_gets_its_total():  # T5
+def test_a_model_in_the_conv_suite_gets_its_total():
     conv = {"models": "net.py:plain", "batches": 1}
     found = sweep(
         {
@@ -309,8 +317,8 @@ def test_an_accelerators_host_share_cost_energy_and_fit(folder):
 
 @needs_tex
 def test_from_a_function_to_the_paper_despite_a_refusal(folder):
-    said = run(folder, grid("net.py:plain", "none.json", steps="forward decode"), check=False)
-    said = " ".join(said.split())
+    config = grid("net.py:plain", "none.json", steps="forward decode")
+    said = " ".join(run(folder, config, check=False, env=IDLE).split())
     assert "error: model none.json: there is no file" in said and "no decode step" in said
     assert "as the sum of their operators' times" in said and "images a second" in said
     (row,) = table(folder, "models").itertuples()
@@ -327,9 +335,12 @@ def test_from_a_function_to_the_paper_despite_a_refusal(folder):
 
 
 def test_a_bundle_replays_a_model_without_its_files(folder):
-    accelbench(folder, "bundle", "cpu", "-o", "b.pyz", *write_config(folder, grid("net.py:plain")))
+    def accelbench(*args):
+        assert CliRunner().invoke(app, args, catch_exceptions=False).exit_code == 0
+
+    accelbench("bundle", "cpu", "-o", "b.pyz", *write_config(folder, grid("net.py:plain")))
     (folder / "net.py").unlink()
-    subprocess.run([sys.executable, "b.pyz", "-o", "j.jsonl"], check=True)
-    accelbench(folder, "import", "j.jsonl")
+    subprocess.run([sys.executable, "b.pyz", "-o", "j.jsonl"], env=os.environ | IDLE, check=True)
+    accelbench("import", "j.jsonl")
     (row,) = model_tables(analyse()[0])[0].itertuples()
     assert (row.origin, row.untimed_calls) == ("imported", 0) and not records(folder)
