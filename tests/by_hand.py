@@ -8,6 +8,7 @@ from made_up import analyse, evidence_of, paper_plan
 from accelbench.analysis import measurements
 from accelbench.analysis.models import model_tables
 from accelbench.analysis.summary import summarize
+from accelbench.host import paths
 from accelbench.study.listing import claims_table
 from accelbench.worker import ops
 from accelbench.worker.records import journal
@@ -65,6 +66,12 @@ def measured(platform, suite, curves, width=1.0, more=(), **facts):
             outcome = rate if isinstance(rate, str) else 1 / rate
             records.append(record(grid(suite)[place] | names, outcome, width, **dict(more)))
     return write(platform, records, **facts)
+
+
+def ship_as_published(monkeypatch):
+    """The journal so far becomes all that ships with accelbench."""
+    monkeypatch.setitem(paths.ORIGINS, "published", Path("journal").rename("theirs"))
+    monkeypatch.setitem(paths.ORIGINS, "archived", Path("none"))
 
 
 def memory(suite, place):

@@ -157,7 +157,7 @@ def test_runs_are_judged_platform_by_platform_and_ones_own_come_first(folder):
     assert compared(0.9)[0].endswith("FAILED: v100 gemm below 0.9 beyond noise.")
     assert list(compared(a="A100@After", b="v100@after")[2]["speedup"]) == [16]
     assert list(compared(a="me@home", b="a100@before")[2]["speedup"]) == [pytest.approx(99)]
-    assert sorted(compared(a="a100@after")[2]["speedup"]) == [8]
+    assert compared(a="a100@after")[2][["platform", "speedup"]].to_numpy().tolist() == [["a100", 8]]
     with pytest.raises(Fatal, match="nothing was measured as v100@imported"):
         compared(a="v100@imported")
 

@@ -319,7 +319,7 @@ def test_set_and_column_say_what_a_file_means():
         (f"{HEAD},M\n{LINE},1", {}, "has the column 'm' twice"),
         (f"title\n\n{HEAD}\n{LINE}\n{LINE},1", {}, "line 5: more values"),
         (f"title\n{HEAD}\n{LINE}\n{'x' * 200_000}", {}, "line 4: field larger"),
-        (f"{HEAD}\na100,gemm,fp32,2,3,5", {}, "line 2: no value in column 'time_ms'"),
+        (f"{HEAD}\na100,gemm,fp32,2,3", {}, "line 2: no value in column 'k'"),
         ("\n" * 50 + f"{HEAD}\n{LINE}", {}, "no header row"),
         ("time_ms,what\n1,2", {}, "no header row"),
         (text_of(ROW | {"suite": "models"}), {}, "unknown suite 'models'"),
@@ -342,6 +342,10 @@ def test_the_limit_on_rows(monkeypatch):
     assert len(read(f"{HEAD}\n{LINE}\n{LINE}")[1]) == 1
     with pytest.raises(Fatal, match="limit of 2 rows"):
         read(f"{HEAD}\n{LINE}\n{LINE}\n{LINE}")
+
+
+def test_a_quoted_cell_may_follow_a_space():
+    assert read(f'{HEAD}\na100, gemm, fp32, "1,024", 3, 5, 7')[1][0]["shape"]["m"] == 1024
 
 
 def test_titles_repeated_headers_and_comments_are_passed_over():
@@ -394,6 +398,12 @@ def test_a_journal_is_known_by_its_name_or_its_first_character(name):
         ("imported", "lab", True)
     }
     assert sorted(table["platform"]) == ["a100", "a100", "v100", "v100"]
+
+
+def test_an_import_passes_its_options_on():
+    imported("m,n,depth,ms\n2,3,5,7", given=NAMES, renamed={"k": "depth"}, label="mine")
+    (row,) = measurements_csv().itertuples()
+    assert (row.platform, row.label, row.flops, row.time_s) == ("a100", "mine", 60, 0.007)
 
 
 def test_a_file_without_measurements_is_refused():

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from by_hand import models_csv, record, summary_csv, write
+from by_hand import measured, models_csv, record, summary_csv, write
 from pytest import approx
 
 from accelbench.analysis.models import facts, split, step_name
@@ -103,6 +103,7 @@ def test_a_call_without_a_time_makes_a_lower_bound_with_no_cost():
     ]
     untimed = operators[operators["time_s"].isna()].set_index("operator")["untimed_calls"]
     assert untimed.to_dict() == {"_softmax": 2, "not yet measured": 1200}
+    assert operators["flops"].sum() == row.flops
 
 
 def test_a_step_with_no_time_has_no_rate():
@@ -170,12 +171,20 @@ def test_without_a_datasheet_the_roof_is_the_best_product_and_copy(lacking):
     assert (row.roofline, row.roofline_share) == ("measured", approx(0.4))
 
 
+def test_a_slow_devices_roof_counts_too():
+    roofs = [roof(gemm.point(8, 8, 8), 4), roof(transfer.point("copy", 64), 2)]
+    slow = call("mm", (10, 10, 10), flops=10**9, bytes=0)  # 4 ms at 0.25 TFLOP/s
+    row, _ = summed([slow, *roofs], step({"mm": 1}), device={"like": "cpu"})
+    assert row.roofline_share == approx(0.4)
+
+
 def test_each_step_has_its_own_calls_precision_and_split():
     changes = [{"model": "other"}, {"step": "train"}, {"batch": 1000}, {"sequence": 0}]
     steps = [step({"mm": 1, "cat": 3}), step({"mm": 1}, precision="bf16")]
     steps += [step({"cat": 2}, **change) for change in changes]
     records = [call("mm"), call("cat"), call("mm", (5, 5, 5), precision="bf16")]
     write("h100", records, steps=steps)
+    measured("v100", "gemm", {"fp32": [1]})
     write("cpu", [call("mm", (3, 3, 3)), call("cat")], steps=steps[:1])
     totals, operators = models_csv()
     found = {

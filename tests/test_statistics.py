@@ -5,7 +5,7 @@ import statistics
 
 import pandas as pd
 import pytest
-from by_hand import measured, results, summary_csv
+from by_hand import measured, results, ship_as_published, summary_csv
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -234,6 +234,17 @@ def test_a_curve_that_shares_no_case_with_the_baseline_is_its_own_unit(folder):
     assert (row.baseline, row.relative) == ("a100", approx(2))
 
 
+def test_other_peoples_timings_are_held_against_each_other_only(folder, monkeypatch):
+    measured("v100", "gemm", {"fp32": [1]})
+    measured("a100", "gemm", {"fp32": [3]})
+    ship_as_published(monkeypatch)
+    measured("v100", "gemm", {"fp32": [2]})
+    measured("h100", "gemm", {"fp32": [10]})
+    theirs, ours = row_of("a100", archived=True), row_of("h100", archived=True)
+    assert (theirs.baseline_origin, theirs.relative) == ("published", approx(3))
+    assert (ours.baseline_origin, ours.relative) == ("local", approx(5))
+
+
 def test_without_flops_the_own_grid_goes_by_bytes(folder):
     measured("v100", "elementwise", {"fp32": [1, 4]}, more={"flops": 0})
     measured("a100", "elementwise", {"fp32": [3]}, more={"flops": 0, "bytes": 2 * 10**9})
@@ -272,11 +283,12 @@ def test_tuned_is_held_against_stock_and_for_spmm_against_csr(folder):
 def test_jax_is_held_against_torch_on_the_same_device_and_threads(folder):
     jax = {"software": {"jax": "1"}, "device": "chip"}
     measured("cpu-jax", "gemm", {"fp32": [4], "fp32 tuned": [64], "fp16": [1]}, **jax)
-    measured("cpu-jax", "spmm", {"csr fp32": [8], "coo fp32": [64]}, **jax)
+    measured("cpu-jax", "spmm", {"csr fp32": [8], "coo fp64": [64]}, **jax)
+    measured("mi100", "gemm", {"fp32": [1]}, device="chip", software={})
     measured("v100", "gemm", {"fp32": [1]})
     measured("a100", "gemm", {"fp32": [1]}, device="chip", threads=2)
     measured("h100", "gemm", {"fp32": [2]}, device="chip")
-    measured("h100", "spmm", {"csr fp32": [1], "coo fp32": [1]}, device="chip")
+    measured("h100", "spmm", {"csr fp32": [1], "coo fp64": [1]}, device="chip")
     measured("h200", "gemm", {"fp32": [1]}, device="chip")
     shown = results()
     (pair,) = framework_pairs(shown)

@@ -4,11 +4,19 @@ import math
 
 import pandas as pd
 import pytest
-from by_hand import FEW_CASES, claims_csv, evidence, grid, measured, memory, verdicts
+from by_hand import (
+    FEW_CASES,
+    claims_csv,
+    evidence,
+    grid,
+    measured,
+    memory,
+    ship_as_published,
+    verdicts,
+)
 from pytest import approx
 
 from accelbench.analysis.ratios import Ratio
-from accelbench.host import paths
 from accelbench.study import published
 from accelbench.study.independent import Independent
 
@@ -277,7 +285,8 @@ def test_the_unit_is_the_v100_else_the_baseline_else_any(v100, baseline, unit):
 def test_a_unit_that_covers_too_little_leaves_cells_open():
     measured("v100", "gemm", {"fp32": ["crashed"], "fp16": [1]})
     measured("a100", "gemm", {"fp16": [1]})
-    found = verdicts()["T3 a100 dense fp16"]
+    measured("gc200", "gemm", {"fp16": [1]})
+    found = verdicts(baseline="a100")["T3 a100 dense fp16"]
     assert found.verdict == UNCLEAR and found.evidence.startswith("V100 FP32 covers 0%")
 
 
@@ -364,7 +373,7 @@ def test_other_peoples_ratio_agrees_within_the_tolerance(off, agrees):
     assert not Independent("set", "gemm", "t4", "fp16", "a100", ratio).agrees(0.2)
 
 
-def test_other_peoples_timings_stand_beside_cells_and_decide_nothing(folder, monkeypatch):
+def test_other_peoples_timings_stand_beside_cells_and_decide_nothing(monkeypatch):
     for label, platform, curves in [
         ("NeuSight test", "a100", {"fp32": [6, 6]}),
         ("NeuSight test", "t4", {"fp32": [1]}),
@@ -376,8 +385,7 @@ def test_other_peoples_timings_stand_beside_cells_and_decide_nothing(folder, mon
     for label in ("NeuSight training", "MIOpen"):
         for suite in ("gemm", "conv"):
             measured("v100", suite, {"fp32": [1]}, label=label)
-    monkeypatch.setitem(paths.ORIGINS, "published", (folder / "journal").rename("theirs"))
-    monkeypatch.setitem(paths.ORIGINS, "archived", folder / "none")
+    ship_as_published(monkeypatch)
     measured("cpu", "gemm", {"fp32": [1]})
     table = claims_csv(archived=True).dropna(subset="independent").set_index("claim")
     columns = ["verdict", "independent", "independent_cases", "independent_source"]
