@@ -113,7 +113,7 @@ def test_decimal_marks_and_thousands(cells, delimiter, seconds):
 @pytest.mark.parametrize(
     ("cells", "delimiter", "message"),
     [
-        (["1,234"], ",", "is ambiguous"),
+        (["1,234", "5"], ",", "is ambiguous"),
         (["123,456 ms"], ",", "is ambiguous"),
         (["1.234"], ";", "is ambiguous"),
         (["0.5", "0,5"], ";", "line 3: the time '0,5' is ambiguous"),
@@ -342,6 +342,10 @@ def test_the_limit_on_rows(monkeypatch):
     assert len(read(f"{HEAD}\n{LINE}\n{LINE}")[1]) == 1
     with pytest.raises(Fatal, match="limit of 2 rows"):
         read(f"{HEAD}\n{LINE}\n{LINE}\n{LINE}")
+
+
+def test_two_known_names_make_a_header():
+    assert one({"m": 2, "ms": 7}, given=NAMES | {"n": "3", "k": "5"}) == one(ROW)
 
 
 def test_a_quoted_cell_may_follow_a_space():

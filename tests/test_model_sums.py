@@ -88,7 +88,7 @@ def test_the_hosts_time_is_mentioned_from_a_tenth(ms, said):
 
 def test_a_call_without_a_time_makes_a_lower_bound_with_no_cost():
     records = calls(mm={"watts": 100.0}, _softmax={"failure": "crashed", "flops": 7})
-    row, operators = summed(records, step(COUNTS | {"relu": 1200}))
+    row, operators = summed(records, step(COUNTS | {"relu": 1000, "gelu": 200}))
     assert (row.time_s, row.roofline_share) == approx((0.009, 4 / 9))
     assert (row.calls, row.untimed_calls, row.unchecked_calls) == (1306, 1202, 0)
     assert row.lower_bound and row.flops == 8 * 10**9 + 14
@@ -174,7 +174,8 @@ def test_without_a_datasheet_the_roof_is_the_best_product_and_copy(lacking):
 def test_a_slow_devices_roof_counts_too():
     roofs = [roof(gemm.point(8, 8, 8), 4), roof(transfer.point("copy", 64), 2)]
     slow = call("mm", (10, 10, 10), flops=10**9, bytes=0)  # 4 ms at 0.25 TFLOP/s
-    row, _ = summed([slow, *roofs], step({"mm": 1}), device={"like": "cpu"})
+    assert summed([slow, roofs[1]], step({"mm": 1}), device={"like": "cpu"})[0].roofline == ""
+    row, _ = summed(roofs, step({"mm": 1}), device={"like": "cpu"})
     assert row.roofline_share == approx(0.4)
 
 

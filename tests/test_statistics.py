@@ -245,6 +245,13 @@ def test_other_peoples_timings_are_held_against_each_other_only(folder, monkeypa
     assert (ours.baseline_origin, ours.relative) == ("local", approx(5))
 
 
+def test_the_own_grid_goes_by_flops_where_there_are_any(folder):
+    measured("v100", "gemm", {"fp32": [1]})
+    measured("a100", "gemm", {"fp32": [3]}, more={"bytes": 1})
+    assert row_of("a100").relative_own_grid == approx(3)
+    assert summary_csv().columns.is_unique
+
+
 def test_without_flops_the_own_grid_goes_by_bytes(folder):
     measured("v100", "elementwise", {"fp32": [1, 4]}, more={"flops": 0})
     measured("a100", "elementwise", {"fp32": [3]}, more={"flops": 0, "bytes": 2 * 10**9})

@@ -24,10 +24,11 @@ pytestmark = pytest.mark.usefixtures("folder")
 YES, NO, UNCLEAR, UNTESTED = "reproduced", "not reproduced", "inconclusive", "not tested"
 
 
-def test_with_no_measurement_each_claim_says_what_it_needs():
+def test_with_nothing_to_compare_each_claim_says_what_it_needs():
     measured("cpu", "gemm", {"fp32": [1]})
+    measured("sn10", "conv", {"bf16": [1]})
     found = verdicts()
-    assert {(v.verdict, v.software) for v in found.values()} == {(UNTESTED, "")}
+    assert {(v.verdict, v.software, v.unit) for v in found.values()} == {(UNTESTED, "", 1)}
     assert [(name, v.evidence) for name, v in found.items()][:9] == [
         ("C1", "needs GEMM on GC200 and one of A100, V100, MI100"),
         ("C2", "needs GEMM on A100 and one of V100, MI100, GC200, SN10"),
@@ -334,13 +335,13 @@ def test_a_verdict_names_other_software_and_unchecked_timings():
 
 
 def test_a_sources_coverage_counts_stock_times_on_the_grid():
-    measured("h100", "gemm", {"fp32": [1, 1, "crashed"], "fp16": [1], "fp32 tuned": [1] * 9})
+    measured("mine", "gemm", {"fp32": [1, 1, "crashed"], "fp16": [1], "fp32 tuned": [1] * 9})
     measured("sn10", "gemm", {"bf16": [1]})
     found = evidence()
     shares = {source.platform: found.coverage(source) for source in found.results.sources}
     sizes = {suite: len(found.grid("v100", suite)) for suite in ("bert", "elementwise")}
     dense = 103 + 649 + sum(sizes.values())
-    assert shares == approx({"h100": 2 / (dense + 1100), "sn10": 1 / dense})
+    assert shares == approx({"mine": 2 / (dense + 1100), "sn10": 1 / dense})
 
 
 def test_the_questions_that_any_hardware_can_answer():
@@ -362,6 +363,7 @@ def test_the_questions_that_any_hardware_can_answer():
 def test_the_effect_of_the_grid_needs_most_of_it(sizes, answered):
     measured("h100", "gemm", {"fp32": [1] * sizes})
     assert ("grid_gemm" in set(claims_csv(claims={})["claim"])) == answered
+    assert "grid_gemm" in set(claims_csv(claims={"coverage": sizes / 103})["claim"])
 
 
 @pytest.mark.parametrize(
