@@ -18,19 +18,16 @@ include: "rules/paper.smk"
 rule all:
     default_target: True
     input:
-        "results/measurements.csv",
-        "results/summary.csv",
-        "results/claims.csv",
-        "results/report.html",
+        rules.aggregate.output,
+        rules.claims.output,
+        rules.page.output,
         rules.figures.output,
         rules.tables.output,
         rules.paper.output,
 
 
 onstart:
-    project.begin(
-        [file for rule in workflow.rules for file in (*rule.output, *rule.log)]
-    )
+    project.begin()
 
 
 onsuccess:

@@ -47,6 +47,7 @@ claims:
   coverage: 0.8     # share of the study's grid that a verdict needs
   erratic: 0.1      # a curve is erratic if sizes stray this far from their neighbours
 
+figures: {}         # fig2_gemm: {platforms: [h100, cpu], precisions: [fp32], overlay: true, width: 3.3}
 paper:
   title: "Evaluating Emerging AI/ML Accelerators: A Replication Report"
   authors: [The accelbench project]

@@ -13,14 +13,16 @@ rule aggregate:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("aggregate"),
         config=project.settings(
             "platforms", "run", "baseline", "archived", "show", "devices"
         ),
-        code=ANALYSIS_CODE,
         data=PAPER_DATA,
         journal=fingerprints.of_journal,
     shell:
-        "$ACCELBENCH_STAGE aggregate.aggregate {log} {output}"
+        "{PYTHON} {SCRIPTS:q}/aggregate.py --log {log} "
+        "--measurements {output.measurements} --summary {output.summary} "
+        "--models {output.models} --operators {output.operators} --shown {output.shown}"
 
 
 rule claims:
@@ -35,6 +37,8 @@ rule claims:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("claims"),
         config=project.settings("claims"),
     shell:
-        "$ACCELBENCH_STAGE aggregate.claims {log} {input} {output}"
+        "{PYTHON} {SCRIPTS:q}/claims.py --log {log} "
+        "--shown {input} --table {output.table} --verdicts {output.verdicts}"

@@ -7,11 +7,12 @@ rule matrices:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("matrices"),
         config=project.settings("scale", "suites", "spmm", "energy"),
-        code=MEASURING_CODE,
         files=lambda wildcards: revision("matrices"),
     shell:
-        "$ACCELBENCH_STAGE datasets.matrices {log} {params.files} {output}"
+        "{PYTHON} {SCRIPTS:q}/matrices.py --log {log} "
+        "--revision {params.files} --output {output}"
 
 
 rule conv_layers:
@@ -24,11 +25,12 @@ rule conv_layers:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("conv_layers"),
         config=project.settings("scale", "suites", "conv"),
-        code=MEASURING_CODE,
         files=lambda wildcards: revision("layers"),
     shell:
-        "$ACCELBENCH_STAGE datasets.layers {log} {params.files} {output}"
+        "{PYTHON} {SCRIPTS:q}/conv_layers.py --log {log} "
+        "--revision {params.files} --layers {output.layers} --table {output.table}"
 
 
 rule traces:
@@ -41,12 +43,13 @@ rule traces:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("traces"),
         config=project.settings("scale", "suites", "models"),
         precisions=project.model_precisions,
-        code=MEASURING_CODE,
         files=lambda wildcards: revision("traces"),
     shell:
-        "$ACCELBENCH_STAGE datasets.traces {log} {params.files} {output}"
+        "{PYTHON} {SCRIPTS:q}/traces.py --log {log} "
+        "--revision {params.files} --output {output}"
 
 
 rule datasets:

@@ -1,8 +1,8 @@
 rule platform_plan:
     input:
-        rules.matrices.output,
-        rules.conv_layers.output.layers,
-        rules.traces.output,
+        matrices=rules.matrices.output,
+        layers=rules.conv_layers.output.layers,
+        traces=rules.traces.output,
     output:
         "results/state/{platform}/plan.json",
     log:
@@ -11,12 +11,14 @@ rule platform_plan:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("platform_plan"),
         config=project.settings_without(
-            "platforms", "baseline", "archived", "show", "claims", "paper"
+            "platforms", "baseline", "archived", "show", "claims", "figures", "paper"
         ),
-        code=MEASURING_CODE,
     shell:
-        "$ACCELBENCH_STAGE measure.plan {log} {wildcards.platform} {input} {output}"
+        "{PYTHON} {SCRIPTS:q}/platform_plan.py --log {log} "
+        "--platform {wildcards.platform} --matrices {input.matrices} "
+        "--layers {input.layers} --traces {input.traces} --output {output}"
 
 
 rule environment:
@@ -29,11 +31,12 @@ rule environment:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("environment"),
         launcher=project.launcher,
-        code=MEASURING_CODE,
         attempt=lambda wildcards: revision(f"{wildcards.platform}.environment"),
     shell:
-        "$ACCELBENCH_STAGE measure.environment {log} {wildcards.platform} {params.attempt} {output}"
+        "{PYTHON} {SCRIPTS:q}/environment.py --log {log} "
+        "--platform {wildcards.platform} --revision {params.attempt} --output {output}"
 
 
 rule compile:
@@ -50,9 +53,12 @@ rule compile:
     threads: lambda wildcards: project.platforms[wildcards.platform].slurm.cpus
     resources:
         **project.slurm("slurm_account", "runtime", "mem_mb"),
+    params:
+        code=project.code("compile"),
     shell:
-        "$ACCELBENCH_STAGE measure.compile_ahead {log} {wildcards.platform} {wildcards.shard} "
-        "{threads} {input.plan} {output}"
+        "{PYTHON} {SCRIPTS:q}/compile.py --log {log} "
+        "--platform {wildcards.platform} --shard {wildcards.shard} --threads {threads} "
+        "--plan {input.plan} --output {output}"
 
 
 rule sweep:
@@ -71,12 +77,15 @@ rule sweep:
     resources:
         **project.slurm(),
     params:
+        code=project.code("sweep"),
         worker_threads=project.threads,
         machine=project.machine,
         journal=lambda wildcards: revision(f"{wildcards.platform}.{wildcards.shard}"),
     shell:
-        "$ACCELBENCH_STAGE measure.sweep {log} {wildcards.platform} {wildcards.shard} "
-        "{params.worker_threads} {params.journal} {input.plan} {input.environment} {output}"
+        "{PYTHON} {SCRIPTS:q}/sweep.py --log {log} "
+        "--platform {wildcards.platform} --shard {wildcards.shard} "
+        "--threads {params.worker_threads} --revision {params.journal} "
+        "--plan {input.plan} --environment {input.environment} --output {output}"
 
 
 rule plan:

@@ -2,10 +2,31 @@
 # empty a folder that is an output, users' files and all.
 
 
-rule figures:
+rule figure:
+    """One figure alone, whenever it is asked for by its file."""
     input:
         rules.aggregate.output.shown,
-        rules.claims.output.verdicts,
+    output:
+        pdf="results/figures/{figure}.pdf",
+        png="results/figures/{figure}.png",
+    log:
+        "logs/figure.{figure}.log",
+    localrule: True
+    conda:
+        "../envs/workflow.yaml"
+    params:
+        code=project.code("figure"),
+        config=project.settings("figures", "claims"),
+        style=project.style,
+    shell:
+        "{PYTHON} {SCRIPTS:q}/figure.py --log {log} "
+        "--name {wildcards.figure} --shown {input} --pdf {output.pdf} --png {output.png}"
+
+
+rule figures:
+    """All of them in one job, since loading the libraries takes longer than drawing one."""
+    input:
+        rules.aggregate.output.shown,
     output:
         report(
             directory("results/state/figures"),
@@ -18,20 +39,22 @@ rule figures:
     localrule: True
     conda:
         "../envs/workflow.yaml"
-    threads: 8
+    threads: 64  # or all there are, so that `figure` does not write beside it
     params:
-        code=ALL_CODE,
+        code=project.code("figures"),
+        config=project.settings("figures", "claims"),
         style=project.style,
-        captions=lambda wildcards: CAPTIONS,
+        captions=lambda wildcards: plots.CAPTIONS,
         copies=lambda wildcards: revision("figures"),
     shell:
-        "$ACCELBENCH_STAGE paper.figures {log} {threads} {params.copies} {input} {output}"
+        "{PYTHON} {SCRIPTS:q}/figures.py --log {log} "
+        "--shown {input} --threads {threads} --revision {params.copies} --output {output}"
 
 
 rule tables:
     input:
-        rules.aggregate.output.shown,
-        rules.claims.output.verdicts,
+        shown=rules.aggregate.output.shown,
+        verdicts=rules.claims.output.verdicts,
     output:
         directory("results/state/tables"),
     log:
@@ -40,18 +63,20 @@ rule tables:
     conda:
         "../envs/workflow.yaml"
     params:
-        code=ALL_CODE,
+        code=project.code("tables"),
         copies=lambda wildcards: revision("tables"),
     shell:
-        "$ACCELBENCH_STAGE paper.tables {log} {params.copies} {input} {output}"
+        "{PYTHON} {SCRIPTS:q}/tables.py --log {log} "
+        "--shown {input.shown} --verdicts {input.verdicts} "
+        "--revision {params.copies} --output {output}"
 
 
 rule paper:
     input:
-        rules.aggregate.output.shown,
-        rules.claims.output.verdicts,
-        rules.figures.output,
-        rules.tables.output,
+        shown=rules.aggregate.output.shown,
+        verdicts=rules.claims.output.verdicts,
+        figures=rules.figures.output,
+        tables=rules.tables.output,
     output:
         latex=directory("results/state/latex"),
         zipped="results/paper-source.zip",
@@ -62,18 +87,21 @@ rule paper:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("paper"),
         config=project.settings("paper"),
         templates=PAPER_FILES,
         authors_files=project.authors_files,
     shell:
-        "$ACCELBENCH_STAGE paper.paper {log} {input} {output.latex} {output.zipped}"
+        "{PYTHON} {SCRIPTS:q}/paper.py --log {log} "
+        "--shown {input.shown} --verdicts {input.verdicts} --figures {input.figures} "
+        "--tables {input.tables} --latex {output.latex} --zipped {output.zipped}"
 
 
 rule page:
     input:
-        rules.aggregate.output.shown,
-        rules.claims.output.verdicts,
-        rules.tables.output,
+        shown=rules.aggregate.output.shown,
+        verdicts=rules.claims.output.verdicts,
+        tables=rules.tables.output,
     output:
         "results/report.html",
     log:
@@ -82,9 +110,12 @@ rule page:
     conda:
         "../envs/workflow.yaml"
     params:
+        code=project.code("page"),
         config=project.settings("paper"),
     shell:
-        "$ACCELBENCH_STAGE paper.page {log} {input} {output}"
+        "{PYTHON} {SCRIPTS:q}/page.py --log {log} "
+        "--shown {input.shown} --verdicts {input.verdicts} --tables {input.tables} "
+        "--output {output}"
 
 
 rule report:

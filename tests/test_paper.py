@@ -9,6 +9,7 @@ import zipfile
 
 import matplotlib
 import pytest
+from accelbench.analysis.parts import parts
 from helpers import accelbench, needs_tex, pdf_text, run, squeezed, table
 from made_up import DEVICES, NAMES, STUDY, analyse, as_published, evidence_of, write_journal
 from matplotlib.figure import Figure
@@ -16,7 +17,6 @@ from matplotlib.text import Text
 from pypdf import PdfReader
 
 from accelbench.analysis.headlines import headlines
-from accelbench.analysis.parts import parts
 from accelbench.config.schema import Paper
 from accelbench.host import paths
 from accelbench.host.errors import Fatal

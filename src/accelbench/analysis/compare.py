@@ -7,9 +7,10 @@ import pandas as pd
 
 from ..host.errors import Fatal, unknown
 from ..host.paths import ORIGINS
+from .columns import CURVE, SERIES
 from .names import differences
 from .ratios import Ratio, case_ratios, mean_ratio
-from .rows import CURVE, SERIES, Headers
+from .rows import Headers
 from .selection import owner_of, supersede
 
 NAMES = [*SERIES, "device"]

@@ -24,7 +24,7 @@ def headlines(results: Results) -> str:
             f"\n{source}: {cases['status'].eq('ok').sum():,} of {len(cases):,} cases have a result."
         )
         for suite in STUDY_SUITES:
-            metric, done = SUITES[suite].plots[0].metric, finished(results.of(source, suite))
+            metric, done = SUITES[suite].metric, finished(results.of(source, suite))
             parts = []
             for _, group in done.groupby("variant"):
                 best = group.loc[group[metric].idxmax()]

@@ -27,7 +27,7 @@ def intensity(cases: pd.DataFrame) -> pd.Series:
 
 
 @dataclass
-class Limits:
+class Bounds:
     """A figure that the data do not give is NaN."""
 
     streams: pd.DataFrame  # the quickest element-wise case of each size
@@ -46,9 +46,9 @@ class Limits:
         return np.fmin(self.tflops, np.asarray(intensities) * self.gbs / 1e3)
 
 
-def limits(results: Results, source: Source) -> Limits:
+def limits(results: Results, source: Source) -> Bounds:
     streams = plain_cases(results, source, "elementwise")
-    found = Limits(streams.sort_values(["x", "time_s"]).drop_duplicates("x"))
+    found = Bounds(streams.sort_values(["x", "time_s"]).drop_duplicates("x"))
     if len(streams):
         sizes, times = found.streams["x"], found.streams["time_s"]
         flat = sizes[times.cummax() <= FLAT * times.min()]

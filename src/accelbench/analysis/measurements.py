@@ -13,32 +13,14 @@ from ..plan.suites import SUITES
 from ..worker.records import journal
 from ..worker.timing.clocks import FULL_CLOCK
 from . import journals
+from .columns import SERIES
 from .inputs import Versions
 from .repeats import pooled
-from .rows import DERIVED, NUMBERS, OF_SHAPE, OTHERS, SERIES, TEXTS, Headers, Reader, owner
+from .rows import Headers, Reader, owner
 
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
 ROWS_AT_ONCE = 50_000
 STEP_NAMES = ("model", "step", "batch", "sequence", "precision")
-COLUMNS = [
-    *SERIES[:4],
-    *("suite", "case", "implementation", "precision", "variant", "route", "checked", "status"),
-    *("flops", "bytes", "time_s", "time_low_s", "time_high_s", "tflops", "error", "measured_at"),
-    *("reason", "predicted", "gbs", "samples", "flags", "cache", "clock_mhz", "prepare_s"),
-    *("joules", "watts", "idle_watts", "value", "unit", "higher_is_better", "device", "threads"),
-    *(
-        "busy",
-        "burst_s",
-        "sustained_s",
-        "machine",
-        "label",
-        "set_aside",
-        "op",
-        "shape",
-        "host_s",
-        "framework",
-    ),
-]
 
 
 def load(archived: bool = True) -> tuple[pd.DataFrame, Headers]:
@@ -59,11 +41,7 @@ def load(archived: bool = True) -> tuple[pd.DataFrame, Headers]:
         record, replaced[key] = pooled(records)
         del reader.rows[key]
         reader.rows[key] = reader.row(key[0], reader.headers[key[0]], record)
-    # As objects first: a FLOP count can be too large for a float, or even for int64.
-    columns = [*SERIES, *TEXTS, *OTHERS, *OF_SHAPE, *DERIVED]
-    table = pd.DataFrame(list(reader.rows.values()), columns=columns, dtype=object)
-    table = table.astype(dict.fromkeys([*NUMBERS, "x", "n", "clock_mhz", "limit_s"], float))
-    table = table.astype({"checked": bool, "predicted": bool, "too_big": bool, "samples": int})
+    table = reader.table()
     table["lines"] = [reader.lines[key] for key in reader.rows]
     table["replaced"] = [replaced[key] for key in reader.rows]
     table["tflops"] = (table["flops"].astype(float) / table["time_s"] / 1e12).replace(0, np.nan)
@@ -79,11 +57,10 @@ def load(archived: bool = True) -> tuple[pd.DataFrame, Headers]:
 
 
 def _mark_outdated(table: pd.DataFrame, versions: dict[Any, Versions], headers: Headers) -> None:
-    table["set_aside"] = pd.Series("", table.index, dtype=object)
     for series, cases in table.groupby(SERIES):
         inputs = versions[owner(series)]
         names = cases["part"].map(inputs.outdated()).dropna()
-        table.loc[names.index, "set_aside"] = [f"an earlier version of {name}" for name in names]
+        table.loc[names.index, "set_aside"] = "an earlier version of " + names.astype(str)
         calls = {name for step in headers[series]["steps"] for name in step["calls"]}
         stale = cases.index[cases["op"].eq("calls.Call") & ~cases["part"].isin(calls)]
         table.loc[stale, "set_aside"] = "no current version of a model makes these calls"
@@ -91,15 +68,12 @@ def _mark_outdated(table: pd.DataFrame, versions: dict[Any, Versions], headers: 
             if inputs.dropped(case.platform, case.part):
                 table.loc[case.Index, "set_aside"] = f"{case.case} failed, and has left the config"
     unknown = ~table["suite"].isin(SUITES)
-    table.loc[unknown, "set_aside"] = [
-        f"no suite is called {name}" for name in table["suite"][unknown]
-    ]
+    table.loc[unknown, "set_aside"] = "no suite is called " + table["suite"][unknown]
     table["outdated"] = table["set_aside"] != ""
 
 
 def _split_by_clock(table: pd.DataFrame) -> None:
     """A case's time over its visits at full clock, and over those that were held below it."""
-    table["burst_s"] = np.nan
     for _, cases in table[table["clock_mhz"].notna()].groupby(SERIES):
         full = FULL_CLOCK * max(max(visits)[0] for visits in cases["visits"])
         for column, at_full in (("burst_s", True), ("sustained_s", False)):

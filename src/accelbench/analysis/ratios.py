@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .columns import CURVE, SERIES
 from .names import counted
-from .rows import CURVE, SERIES
 
 ENDS = ("time_s", "time_low_s", "time_high_s")
 BELOW, ABOVE, INSIDE, ACROSS = "below", "above", "inside", "across"

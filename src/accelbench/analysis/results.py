@@ -6,7 +6,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ..config.catalogue import STUDY, Platform, refined
@@ -14,7 +13,7 @@ from ..config.schema import Config
 from ..host.paths import ORIGINS, read_json, write_json
 from ..plan.suites import SUITES
 from ..worker.records.types import Header
-from .rows import CURVE, SERIES
+from .columns import CURVE, SERIES
 
 REFERENCES = ("fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8")  # to go by, the best first
 
@@ -53,6 +52,7 @@ class Results:
     cases: pd.DataFrame  # with `source`, an index into `sources`
     sources: list[Source]  # local before imported before archived
     headers: dict[tuple[str, ...], Header]
+    config: Config
     wanted_baseline: str | None
     set_aside: list[str]  # a sentence for each thing in the journal that is not shown
     published: "Results | None" = None  # other people's timings, which ship with accelbench
@@ -110,6 +110,15 @@ class Results:
     def header(self, source: Source, suite: str | None = None) -> Header:
         return self.headers[tuple(self.of(source, suite).iloc[0][SERIES])]
 
+    def only(self, cases: pd.DataFrame, sources: list[Source]) -> "Results":
+        """Narrowed to those of these cases that these sources have, in that order."""
+        present = set(cases["source"].unique())
+        kept = [i for i in dict.fromkeys(map(self.sources.index, sources)) if i in present]
+        cases = cases[cases["source"].isin(kept)]
+        cases = cases.assign(source=cases["source"].map({i: kept.index(i) for i in kept}))
+        shown = [self.sources[index] for index in kept]
+        return Results(cases, shown, self.headers, self.config, None, [], self.published)
+
     def own(self) -> list[Source]:
         """Without the archived runs, which are no one's own reproduction."""
         return [source for source in self.sources if source.origin != "archived"]
@@ -146,39 +155,22 @@ class Results:
         return None
 
     def save(self, folder: Path) -> None:
-        """Numbers as arrays, and each text once. Four stages read it, so it has to be quick."""
         sources = [source._replace(entry=None) for source in self.sources]
-        arrays, texts = {}, {}
-        for name, column in self.cases.astype({"flops": float, "bytes": float}).items():
-            if column.dtype == object:
-                arrays[name], values = pd.factorize(column)
-                texts[name] = [*values.tolist(), None]  # a missing value has the code -1
-            else:
-                arrays[name] = column.to_numpy()
-        facts = [texts, sources, [*self.headers.items()], self.wanted_baseline, self.set_aside]
+        facts = [sources, [*self.headers.items()], self.wanted_baseline, self.set_aside]
         write_json(folder / "sources.json", facts)
-        np.savez(folder / "cases.npz", **arrays)
+        self.cases.to_parquet(folder / "cases.parquet", index=False)
         if self.published:
             self.published.save(folder / "published")
 
     @classmethod
     def read(cls, folder: Path, config: Config) -> "Results":
-        texts, sources, headers, baseline, set_aside = read_json(folder / "sources.json")
-        cases = pd.DataFrame(
-            {
-                name: pd.Series(np.array(texts[name], object)[array], dtype=object)
-                if name in texts
-                else array
-                for name, array in np.load(folder / "cases.npz").items()
-            }
-        )
+        rows, headers, baseline, set_aside = read_json(folder / "sources.json")
+        sources = [Source(*row) for row in rows]
         return cls(
-            cases,
-            [
-                Source(*row)._replace(entry=refined(row[0], row[-1], config.catalogue))
-                for row in sources
-            ],
+            pd.read_parquet(folder / "cases.parquet"),
+            [s._replace(entry=refined(s.platform, s.device, config.catalogue)) for s in sources],
             {tuple(key): header for key, header in headers},
+            config,
             baseline,
             set_aside,
             cls.read(folder / "published", config) if (folder / "published").exists() else None,

@@ -11,9 +11,10 @@ from ..host.errors import Fatal, unknown
 from ..host.paths import ORIGINS
 from ..worker.records.types import Header
 from . import journals
+from .columns import CURVE, SERIES
 from .names import counted, differences, listed
 from .results import Results, Source
-from .rows import CURVE, SERIES, Headers, Series
+from .rows import Headers, Series
 
 REPLACED = "another record of the same case has replaced each"
 
@@ -120,29 +121,22 @@ def _sourced(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
         set(of_case),
         key=lambda o: (list(ORIGINS).index(o.origin), (*order, o.platform).index(o.platform), o),
     )
-    sources = {
-        owner: Source(
-            owner.platform,
-            owner.origin,
-            title,
-            refined(owner.platform, owner.device, config.catalogue),
-            owner.label,
-            owner.device,
+    sources = {}
+    for owner, title in zip(shown, _titles(shown, config)):
+        entry = refined(owner.platform, owner.device, config.catalogue)
+        sources[owner] = Source(
+            owner.platform, owner.origin, title, entry, owner.label, owner.device
         )
-        for owner, title in zip(shown, _titles(shown, config))
-    }
     index = {owner: position for position, owner in enumerate(shown)}
-    cases = cases.drop(columns=["set_aside", "outdated", "shape"]).assign(
-        source=[index[o] for o in of_case]
-    )
+    cases = cases.drop(columns=["set_aside", "outdated"]).astype({"flops": float, "bytes": float})
+    cases["source"] = pd.Series([index[owner] for owner in of_case], cases.index, int)
 
     names = {name.lower(): name for name in (*config.catalogue, *(o.platform for o in shown))}
     if config.baseline and config.baseline.lower() not in names:
         raise Fatal(f"config.baseline: {unknown('platform', config.baseline, names.values())}")
     notes = _notes(table, {key: str(sources.get(o, o.platform)) for key, o in owners.items()})
-    return Results(
-        cases, list(sources.values()), headers, names.get((config.baseline or "").lower()), notes
-    )
+    baseline = names.get((config.baseline or "").lower())
+    return Results(cases, list(sources.values()), headers, config, baseline, notes)
 
 
 def _notes(table: pd.DataFrame, titles: dict[Series, str]) -> list[str]:

@@ -4,10 +4,10 @@ from itertools import islice
 
 import pandas as pd
 
+from .columns import CURVE, SERIES
 from .names import framework
-from .ratios import finished, geomean, ratio
+from .ratios import ENDS, finished, geomean, ratio
 from .results import Results, Source, as_curve
-from .rows import CURVE, SERIES, TIMES
 
 COLUMNS = [
     *SERIES[:4],
@@ -27,7 +27,7 @@ def own_grid(curve: pd.DataFrame, base: pd.DataFrame) -> float:
 def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     """For every series and run in the journal, not only those shown."""
     rows = []
-    needed = [*SERIES, *CURVE, *TIMES, "case", "device", "framework", "tflops", "gbs"]
+    needed = [*SERIES, *CURVE, *ENDS, "case", "device", "framework", "tflops", "gbs"]
     # A mean over a model's calls says nothing; models.csv adds them up.
     kept = ~table["outdated"] & table["suite"].ne("models")
     for key, cases in finished(table[needed][kept]).groupby(SERIES + CURVE):

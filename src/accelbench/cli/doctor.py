@@ -14,6 +14,9 @@ def doctor(configfile: ConfigFiles = None, config: Overrides = None, probe: Prob
     """Show what this machine has, what would run, and what to fix."""
     from ..config.schema import load
     from ..launch.examine import examine
+    from ..render.plots import check_all
 
-    if not examine(load(configfile or [], config or []), probe):
+    settings = load(configfile or [], config or [])
+    check_all(settings)
+    if not examine(settings, probe):
         raise typer.Exit(1)

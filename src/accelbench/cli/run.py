@@ -4,8 +4,8 @@ import typer
 def run(context: typer.Context) -> None:
     """Run the workflow in this folder.
 
-    Targets: datasets, plan, environments, measure, aggregate, figures, tables, claims, paper,
-    report. The default is all of them.
+    A target is a rule, such as measure, figures or paper, or a file, such as
+    results/figures/fig2_gemm.pdf. The default is everything; --list-target-rules names the rules.
     """
     from ..workflow.driver import run_workflow
 

@@ -20,6 +20,7 @@ from .fields import (
     WORDS,
     Count,
     Launcher,
+    Names,
     Positive,
     Precision,
     Strict,
@@ -32,6 +33,9 @@ from .files import merged, parse_yaml, read_yaml, validated
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
+Precisions = Annotated[list[Precision], FILLED, DISTINCT, WORDS]
+Variants = Annotated[list[Variant], FILLED, DISTINCT, WORDS]
+Scale = Annotated[str, one_of("scale", "log", "linear")]
 
 
 class Timing(Strict):
@@ -52,6 +56,31 @@ class Claims(Strict):
     erratic: Positive
 
 
+def _inches(least: float) -> AfterValidator:
+    def check(value: float) -> float:
+        if not least <= value <= 40:
+            raise ValueError(f"a size is in inches, from {least:g} to 40, not {value:g}.")
+        return value
+
+    return AfterValidator(check)
+
+
+class FigureOptions(Strict):
+    """None leaves a choice to the figure."""
+
+    platforms: Names | None = None
+    precisions: Precisions | None = None
+    variants: Variants | None = None
+    overlay: bool = False
+    width: Annotated[float, _inches(2)] | None = None
+    height: Annotated[float, _inches(1)] | None = None
+    xscale: Scale = "log"
+    yscale: Scale = "log"
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+
 class Paper(Strict):
     title: Text
     authors: Annotated[
@@ -62,13 +91,10 @@ class Paper(Strict):
 
     def files(self) -> list[Path]:
         """Those of the author's folder."""
-        found = self.folder.rglob("*") if self.folder else ()
-        return sorted(
-            file
-            for file in found
-            if file.is_file()
-            and not any(part[0] == "." for part in file.relative_to(self.folder or "").parts)
-        )
+        if not self.folder:
+            return []
+        names = (file.relative_to(self.folder) for file in self.folder.rglob("*") if file.is_file())
+        return sorted(self.folder / name for name in names if "/." not in f"/{name}")
 
     def problem(self) -> str:
         """Paths are relative to the working folder, so only a run in it can tell."""
@@ -87,8 +113,8 @@ class Config(Strict):
     suites: (
         Annotated[list[Annotated[str, one_of("suite", *SUITES)]], FILLED, DISTINCT, WORDS] | None
     )
-    precisions: Annotated[list[Precision], FILLED, DISTINCT, WORDS] | None
-    variants: Annotated[list[Variant], FILLED, DISTINCT, WORDS] | None
+    precisions: Precisions | None
+    variants: Variants | None
     run: Text
     retry: Annotated[list[Annotated[str, one_of("status", *STATUSES[1:])]], WORDS]
     thin: Count
@@ -101,6 +127,7 @@ class Config(Strict):
     archived: bool
     show: Annotated[list[Text], NAMES]
     claims: Claims
+    figures: dict[str, Annotated[FigureOptions, BeforeValidator(lambda given: given or {})]]
     paper: Paper
 
     @functools.cached_property
@@ -137,15 +164,13 @@ class Config(Strict):
                 )
         return list(found.values())
 
+    def chosen_platform(self, slug: str) -> Platform:
+        return {platform.slug: platform for platform in self.chosen_platforms()}[slug]
+
     def _launched(self, name: str, default: str) -> Platform:
         """A launcher given for the device comes first, then the config's, then the default."""
         platform = self.catalogue[name]
-        given = (
-            next(
-                (entry for key, entry in self.devices.items() if key.lower() == name.lower()), None
-            )
-            or {}
-        )
+        given = {key.lower(): entry for key, entry in self.devices.items()}.get(name.lower()) or {}
         if given.get("launcher"):
             return platform
         if given.get("image"):

@@ -14,6 +14,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the workflow inside the package; a checkout has it at the top.
 WORKFLOW = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parents[1]
 WORKER = PACKAGE / "worker"
+SCRIPTS = WORKFLOW / "scripts"
 PAPER = WORKFLOW / "paper"
 ARCHIVE = PAPER / "data" / "runs"
 INDEPENDENT = PAPER / "data" / "independent"

@@ -1,21 +1,48 @@
 """Fills in the templates of paper/, or the author's own of the same names."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
+from ..config.schema import FigureOptions
 from ..host import paths
 from ..host.errors import Fatal
 from ..host.text import read_text
-from ..plan.suites import STUDY_SUITES, SUITES
+from ..plan.suites import STUDY_SUITES, SUITES, Suite
 from ..study.claims import Verdict
 from ..study.evidence import Evidence
 from .latex import Raw, escape, metadata
+from .plots import plots_of
 from .prose import beyond, curves, study, summary
 from .tables.table import Table
 
 LONGEST_TEMPLATE = 2**24
+COLUMN_INCHES = 3.5
 NOTHING = Raw(r"\ignorespaces ")  # an empty line would end the paragraph
+
+
+def _described(suite: Suite) -> dict[str, Any]:
+    plots = plots_of(suite.name)
+    about = plots[0].about if plots else ""
+    return {"name": suite.name, "title": suite.title, "plots": plots, "about": about}
+
+
+def _float(name: str, caption: str, inches: float | None) -> Raw:
+    """A narrow figure stays in its column, where the page has two."""
+    number = r"\afterstudyfigures"
+    if study := re.match(r"fig(\d)_", name):  # it keeps the study's number, whatever else is drawn
+        number = rf"\setcounter{{figure}}{{{int(study[1]) - 1}}}"
+    kind = "figure" if inches and inches <= COLUMN_INCHES else "figure*"
+    width = r"\textwidth"
+    if inches:
+        width = rf"\ifdim{inches:g}in<\linewidth{inches:g}in\else\linewidth\fi"
+    size = rf"width={width},height=0.85\textheight,keepaspectratio"
+    return Raw(
+        rf"{number}\begin{{{kind}}}[!htbp]\centering\includegraphics[{size}]{{figures/{name}.pdf}}"
+        rf"\caption{{{escape(caption)}}}\label{{fig:{name}}}\end{{{kind}}}"
+    )
 
 
 def source(
@@ -32,16 +59,8 @@ def source(
         return None
 
     def figure(name: str) -> Raw:
-        if name not in figures:
-            return NOTHING
-        # The study's figures keep its numbers, whichever of them have data.
-        own = name[3:4].isdigit()
-        number = rf"\setcounter{{figure}}{{{int(name[3]) - 1}}}" if own else r"\afterstudyfigures"
-        size = r"width=\textwidth,height=0.85\textheight,keepaspectratio"
-        return Raw(
-            rf"{number}\begin{{figure*}}[!htbp]\centering\includegraphics[{size}]{{figures/{name}.pdf}}"
-            rf"\caption{{{escape(figures[name])}}}\label{{fig:{name}}}\end{{figure*}}"
-        )
+        width = evidence.config.figures.get(name, FigureOptions()).width
+        return _float(name, figures[name], width) if name in figures else NOTHING
 
     def see(name: str) -> Raw:
         return Raw(
@@ -68,7 +87,7 @@ def source(
         study=study,
         curves=curves,
         beyond=beyond,
-        suites=SUITES,
+        suites={name: _described(suite) for name, suite in SUITES.items()},
         study_suites=STUDY_SUITES,
         figures=figures,
         tables=tables,

@@ -1,9 +1,11 @@
 """claims.csv: the verdicts, and the evidence that stands beside them."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ..host.paths import read_json
 from ..plan.suites import SUITES
 from .carried import answers
 from .claims import Verdict, cell_id
@@ -16,6 +18,10 @@ COLUMNS = [
     *("measured", "low", "high", "shared_cases", "independent", "independent_cases"),
     *("independent_source", "independent_ratio", "independent_study", "source"),
 ]
+
+
+def read_verdicts(path: Path) -> list[Verdict]:
+    return [Verdict(**fields) for fields in read_json(path)]
 
 
 def _beside(entry: Independent) -> dict[str, Any]:

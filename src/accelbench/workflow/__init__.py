@@ -1,1 +1,1 @@
-"""What the rules need, and the stages that they run."""
+"""What the rules need, and what their scripts share."""

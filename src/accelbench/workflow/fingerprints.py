@@ -1,7 +1,9 @@
 """Short texts for rules' params, which change when something that Snakemake cannot see does."""
 
+import functools
 import hashlib
 import os
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +14,15 @@ from ..worker.records import journal
 from ..worker.records.privacy import digest
 
 LARGEST_READ = 2**24
+DATES = paths.NOTES / "dates"
+DRAWING = ("render/figures", "render/plots.py", "render/parts.py")
+# The parts of the package that a script never uses. Any other script belongs to the measuring.
+UNUSED = {
+    **dict.fromkeys(["aggregate", "claims"], ("cli", "render")),
+    "tables": ("cli", *DRAWING),
+    **dict.fromkeys(["figure", "figures", "paper", "page"], ("cli",)),
+}
+UNUSED_IN_MEASURING = ("cli", "render", "analysis", "study", "loading.py")
 
 
 def sha256(path: Path) -> str:
@@ -35,11 +46,31 @@ def of_journal(wildcards: object = None) -> str:
     return digest([of_files(journal.everything(folder)) for folder in paths.ORIGINS.values()])
 
 
-def of_code(without: Iterable[str] = ()) -> str:
-    """The whole package, so that no source is missed, less the folders that a stage never uses."""
-    parts = set(paths.PACKAGE.iterdir()) - {paths.PACKAGE / name for name in ("share", *without)}
-    files = (file for part in parts for file in part.rglob("*"))
+def of_code(script: str) -> str:
+    """The script and the whole package, so that no source is missed, less what it never uses."""
+    package = _of_package(UNUSED.get(script, UNUSED_IN_MEASURING))
+    return digest([package, of_file(paths.SCRIPTS / f"{script}.py")])
+
+
+@functools.cache
+def _of_package(without: tuple[str, ...]) -> str:
+    skipped = tuple(str(paths.PACKAGE / name) for name in ("share", *without))
+    files = (file for file in paths.PACKAGE.rglob("*") if not str(file).startswith(skipped))
     return of_files(file for file in files if "__pycache__" not in file.parts)
+
+
+def future_dates() -> list[float]:
+    """Each date in the future that results/state/ has had, as after a copy from another machine.
+
+    Snakemake cannot order such files, so a new date makes every stage run again.
+    """
+    known = paths.read_json(DATES) if DATES.exists() else []
+    dates = [file.stat().st_mtime for file in paths.STATE.rglob("*")]
+    if not dates:
+        return known
+    with tempfile.TemporaryFile(dir=paths.STATE) as probe:  # a file server has a clock of its own
+        now = os.fstat(probe.fileno()).st_mtime
+    return sorted({*known, *(date for date in dates if date > now)})
 
 
 def of_hardware() -> str:

@@ -1,6 +1,5 @@
 """Outputs share their folders with users' own files, none of which may be lost."""
 
-import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -45,8 +44,9 @@ def keep_foreign(files: Iterable[Path]) -> None:
         )
 
 
-def publish(files: Iterable[Path], root: Path, folder: Path) -> list[Path]:
-    """Copy files from under `root` into a folder, in place of those that we put there before."""
+def publish(files: Iterable[Path], root: Path) -> list[Path]:
+    """Copy files of results/state/NAME/ to results/NAME/, in place of those we put there before."""
+    folder = paths.RESULTS / root.name
     targets = {folder / file.relative_to(root): file for file in files}
     keep_foreign(targets)
     for old in folder.rglob("*"):
@@ -57,11 +57,3 @@ def publish(files: Iterable[Path], root: Path, folder: Path) -> list[Path]:
             shutil.copyfile(file, scratch)
     claim(targets)
     return list(targets)
-
-
-def date_back(files: Iterable[Path], now: Path) -> None:
-    """Snakemake refuses an input that is dated after its output. `now` has just been touched."""
-    limit = now.stat().st_mtime_ns
-    for file in files:
-        if file.stat().st_mtime_ns > limit:
-            os.utime(file, ns=(limit, limit))

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 from ..config.schema import Config
 from ..host import paths
@@ -15,12 +15,11 @@ from ..launch import launcher_for
 from ..plan.planner import model_precisions
 from ..worker import stack
 from ..worker.locks import lock
-from ..worker.records.events import End
 from ..worker.records.privacy import digest
 from . import fingerprints, outputs
+from .stage import CONFIG, OWNER, Ended
 
-OWNER = "ACCELBENCH_OWNER"  # the process whose death ends every job
-CONFIG = "ACCELBENCH_CONFIG"  # a file with the merged config. Params would show it in reports
+TRACES = paths.STATE / "traces.json"
 SLURM_NAMES = {
     "slurm_account": "account",
     "runtime": "minutes",
@@ -31,31 +30,27 @@ SLURM_NAMES = {
 }
 
 
-class Ended(NamedTuple):
-    """The output of a job that prepares or measures a platform. A failure is an output too."""
-
-    platform: str
-    revision: str
-    end: End | None
-    error: str
-
-    @classmethod
-    def read(cls, path: Path) -> "Ended":
-        platform, revision, end, error = paths.read_json(path)
-        return cls(platform, revision, end and End(*end), error)
-
-
 class PlatformsFailed(SystemExit):
     """Raised once the others have reached the paper."""
 
 
 class Project:
-    def __init__(
-        self, config: Config, local_cores: Callable[[], int | None] = lambda: None
-    ) -> None:
-        """`local_cores` gives None where jobs go to a cluster. It is known once rules are read."""
-        self.config, self.local_cores = config, local_cores
+    latest: ClassVar["Project | None"] = None  # for `accelbench run`, once Snakemake has returned
+
+    def __init__(self, config: Config, workflow: Any) -> None:
+        """`workflow` is Snakemake's."""
+        self.config, self.workflow = config, workflow
         self.platforms = {entry.slug: entry for entry in self.config.chosen_platforms()}
+        self.dates = fingerprints.future_dates()
+        Project.latest = self
+
+    def local_cores(self) -> int | None:
+        """None where jobs go to a cluster. It is known only once the rules are read."""
+        local = self.workflow.local_exec and not self.workflow.remote_exec
+        return self.workflow.cores if local else None
+
+    def code(self, script: str) -> str:
+        return digest([fingerprints.of_code(script), self.dates])
 
     def settings(self, *keys: str) -> str:
         return digest(self.config.model_dump(mode="json", include=set(keys)))
@@ -128,41 +123,42 @@ class Project:
         print(json.dumps(values), file=self._file, flush=True)
         os.environ[CONFIG], os.environ[OWNER] = self._file.name, str(os.getpid())
         os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-        os.environ["ACCELBENCH_STAGE"] = f"{Path(sys.executable).name} -P -m accelbench.workflow"
+        paths.spare_a_read_only_home()
         os.environ["PYTHONUTF8"] = "1"  # the jobs write users' names, whatever the locale
         os.environ["ACCELBENCH_PACKAGE"] = str(paths.PACKAGE)  # for envs/workflow.post-deploy.sh
         os.environ["ACCELBENCH_WORKFLOW"] = str(paths.WORKFLOW)
 
-    def begin(self, files: list[str]) -> None:
-        """`files` are the rules' outputs and logs, which Snakemake deletes before their jobs."""
+    def begin(self) -> None:
         paths.NOTES.mkdir(parents=True, exist_ok=True)
         self._lock = (paths.NOTES / "lock").open("w")
         if not lock(self._lock):
             sys.exit("error: another run is at work in this folder. Wait, or use another folder.")
         if problem := self.config.paper.problem():
             sys.exit(f"error: {problem}")
-        if not self.local_cores() and "auto" in self.config.platforms:
+        if not self.local_cores():
+            self._check_for_a_cluster()
+        # Snakemake deletes a job's outputs and logs before it starts the job.
+        jobs = self.workflow.dag.needrun_jobs()
+        files = [Path(file) for job in jobs for file in (*job.output, *job.log)]
+        outputs.keep_foreign(file for file in sorted(files) if not file.is_relative_to(paths.STATE))
+        paths.write_json(fingerprints.DATES, self.dates)
+        self._earlier, self._tracing = self.outcomes(), TRACES in files
+
+    def _check_for_a_cluster(self) -> None:
+        if "auto" in self.config.platforms:
             sys.exit(
                 "error: `platforms: [auto]` would describe the login node. Name the platforms."
             )
-        if not self.local_cores() and len(sys.executable.split()) > 1:
+        if len(sys.executable.split()) > 1:
             sys.exit(f"error: Snakemake's executors cannot start {sys.executable}: it has a space.")
-        for platform in () if self.local_cores() else self.platforms.values():
+        for platform in self.platforms.values():
             if obstacle := launcher_for(platform).obstacle(under_slurm=True):
                 sys.exit(f"error: {platform.name}: {obstacle} Nothing was submitted.")
-        shared = [Path(file) for file in files if not Path(file).is_relative_to(paths.STATE)]
-        logs = [log for slug in self.platforms for log in (paths.LOGS / slug).glob("*.log")]
-        outputs.keep_foreign(shared + logs)
-        os.utime(self._lock.name)
-        ours = [*filter(Path.exists, shared), *paths.STATE.rglob("*")]
-        outputs.date_back(ours, Path(self._lock.name))
-        self._earlier, self._began = self.outcomes(), os.stat(self._lock.name).st_mtime_ns
 
     def end(self) -> None:
         new = [outcome for outcome in self.outcomes() if outcome not in self._earlier]
         errors = dict.fromkeys(f"error: {job.platform}: {job.error}" for job in new if job.error)
-        traces = paths.STATE / "traces.json"
-        if traces.exists() and traces.stat().st_mtime_ns > self._began:
-            errors |= dict.fromkeys(f"error: {text}" for text in paths.read_json(traces)["refused"])
+        if self._tracing:
+            errors |= dict.fromkeys(f"error: {text}" for text in paths.read_json(TRACES)["refused"])
         if errors:
             raise PlatformsFailed("\n".join(errors))

@@ -12,4 +12,4 @@ _found = [importlib.import_module(f".{name}", __name__).SUITE for name in _modul
 SUITES: dict[str, Suite] = {
     suite.name: suite for suite in sorted(_found, key=lambda suite: (suite.order, suite.name))
 }
-STUDY_SUITES = [name for name, suite in SUITES.items() if "paper" in suite.default_at]
+STUDY_SUITES = [name for name, suite in SUITES.items() if suite.in_study]

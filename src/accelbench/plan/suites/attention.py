@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from ...config.fields import DISTINCT, FILLED, WORDS, Count, Counts, one_of
-from .base import STEPS, Context, Plot, Point, Section, Suite, doubling
+from .base import STEPS, Context, Point, Section, Suite, doubling
 
 Steps = Annotated[list[Annotated[str, one_of("step", *STEPS)]], FILLED, DISTINCT, WORDS]
 
@@ -53,7 +53,6 @@ def _grid(shape: tuple[int, int, int], sequences: list[int]) -> dict[str, list[A
 SUITE = Suite(
     name="attention",
     title="Attention",
-    about="fused attention over a causal sequence, for one token against a cache, and in training",
     order=7,
     section=Attention,
     scales={
@@ -64,15 +63,5 @@ SUITE = Suite(
     points=points,
     accelerated={"quick": _grid((32, 8, 128), [256, 1024, 4096])},
     rungs="sequences",
-    plots=(
-        Plot(
-            "attention",
-            "Attention throughput by sequence length. Pairs that the causal mask hides count no "
-            "FLOPs.",
-            "Tokens",
-            lambda shape: shape["keys"],
-            lambda shape, _: shape["name"],
-            panel=lambda shape, _: shape["name"],
-        ),
-    ),
+    size=lambda shape: shape["keys"],
 )

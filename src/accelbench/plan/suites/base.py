@@ -1,4 +1,4 @@
-"""What a suite declares: its config keys, its grid at each scale, and how it is drawn."""
+"""What a suite declares: its config keys and its grid at each scale."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,6 @@ Axes = dict[str, list[Any]]
 
 EVERY_SCALE = ("smoke", "quick", "paper")
 BATCH = ["b", "bs", "batch_size", "batchsize", "batch_count", "batches"]
-LOOSE = "not square"  # the line of cases that no curve joins
 STEPS = ("forward", "decode", "train")
 WIDE = ("fp16", "bf16", "tf32", "fp32", "fp64")  # the 8-bit types are for matrix products alone
 WITHOUT_TF32 = ("fp16", "bf16", "fp32", "fp64")  # TF32 only changes dense products
@@ -53,19 +52,6 @@ class Section(Strict):
 
 
 @dataclass(frozen=True)
-class Plot:
-    file: str
-    caption: str
-    x_label: str
-    x: Callable[[Shape], float]
-    line: Callable[[Shape, str], str] = lambda shape, implementation: ""
-    metric: str = "tflops"  # a column of measurements.csv
-    # What a platform's panels keep apart. Each has a curve for each precision or, in a suite of
-    # one precision, for each `line`.
-    panel: Callable[[Shape, str], str] = lambda shape, implementation: ""
-
-
-@dataclass(frozen=True)
 class Suite:
     name: str
     title: str
@@ -73,8 +59,9 @@ class Suite:
     scales: Mapping[str, Axes]
     # Called with a context and one value of each axis.
     points: Callable[..., Iterable[Point]]
-    plots: tuple[Plot, ...] = ()  # all with the same x, lines and panels
-    about: str = ""  # for the paper, after "Figure 9 shows"
+    size: Callable[[Shape], float] | None = None  # of a case. A suite with one gets a figure
+    metric: str = "tflops"  # the column that gives its speed
+    in_study: bool = False  # the study measured it too
     # What replaces a scale's axes on an accelerator. `rungs` names the axis that a device climbs
     # only as far as it needs to be filled.
     accelerated: Mapping[str, Axes] = field(default_factory=dict)
@@ -83,12 +70,10 @@ class Suite:
     summed: bool = False  # its cases add up to a total, so none is thinned out or tuned
     metered: bool = False  # its cases' energy is measured too
     order: int = 100
-    default_at: tuple[str, ...] = ("quick",)
+    default_at: tuple[str, ...] = ("quick",)  # the scales that run it unasked
     precisions: tuple[str, ...] = WITHOUT_TF32  # if only one, it is used whatever the config says
     from_row: Callable[[Row], Point] | None = None
-    spellings: Mapping[str, list[str]] = field(
-        default_factory=dict
-    )  # of an imported file's columns
+    spellings: Mapping[str, list[str]] = field(default_factory=dict)  # of imported columns
     # What others are compared with: {implementation: [first choice, second choice...]}
     compared_with: Mapping[str, list[str]] = field(default_factory=dict)
     tuned_implementation: str | None = None  # if tuning may leave the implementation behind

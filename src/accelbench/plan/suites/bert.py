@@ -6,7 +6,7 @@ from pydantic import BeforeValidator
 
 from ...config.fields import DISTINCT, FILLED, Count, Counts, chosen
 from ...worker.records.precision import PRECISIONS
-from .base import BATCH, EVERY_SCALE, Context, Plot, Point, Row, Section, Shape, Suite, doubling
+from .base import BATCH, EVERY_SCALE, Context, Point, Row, Section, Suite, doubling
 
 HEAD = 64
 ATTENTION = ("scores", "context")
@@ -58,11 +58,6 @@ def from_row(row: Row) -> Point:
     return layer[chosen("product", row.text("product"), layer)]
 
 
-def _layer(shape: Shape, implementation: str) -> str:
-    heads = shape.get("heads") or min(shape["n"], shape["k"]) // HEAD
-    return f"{shape['m']} tokens, {heads} heads"
-
-
 SUITE = Suite(
     name="bert",
     title="BERT",
@@ -81,6 +76,7 @@ SUITE = Suite(
     points=points,
     accelerated={"smoke": {"batches": [1, 16, 128]}, "quick": {"batches": doubling(1, 256, 4)}},
     rungs="batches",
+    in_study=True,
     default_at=EVERY_SCALE,
     precisions=tuple(PRECISIONS),
     from_row=from_row,
@@ -89,15 +85,5 @@ SUITE = Suite(
         "sequence": ["seq", "seq_len", "sequence_length"],
         "heads": ["num_heads"],
     },
-    plots=(
-        Plot(
-            "fig3_bert",
-            "BERT throughput by batch size, as the geometric mean over the six products of an "
-            "encoder layer.",
-            "Batch size",
-            lambda shape: shape["batch"],
-            lambda shape, _: "attention" if shape["name"] in ATTENTION else "linear",
-            panel=_layer,
-        ),
-    ),
+    size=lambda shape: shape["batch"],
 )

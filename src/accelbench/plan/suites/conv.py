@@ -6,19 +6,7 @@ from pydantic import AfterValidator
 
 from ...config.fields import DISTINCT, FILLED, NAMES, Counts, Text, chosen
 from ...datasets.models.networks import NETWORKS
-from .base import (
-    BATCH,
-    EVERY_SCALE,
-    WIDE,
-    Context,
-    Plot,
-    Point,
-    Row,
-    Section,
-    Shape,
-    Suite,
-    doubling,
-)
+from .base import BATCH, EVERY_SCALE, WIDE, Context, Point, Row, Section, Shape, Suite, doubling
 
 
 def _model(name: str) -> str:
@@ -129,18 +117,10 @@ SUITE = Suite(
         "quick": {"models": ["resnet18"], "batches": [1, 16, 256]},
     },
     rungs="batches",
+    in_study=True,
     default_at=EVERY_SCALE,
     precisions=WIDE,
     from_row=from_row,
     spellings=SPELLINGS,
-    plots=(
-        Plot(
-            "fig4_conv",
-            "Conv2D throughput by batch size, as the geometric mean over each network's distinct "
-            "layers.",
-            "Batch size",
-            lambda shape: shape["batch"],
-            lambda shape, _: "grouped" if shape["groups"] > 1 else "dense",
-        ),
-    ),
+    size=lambda shape: shape["batch"],
 )

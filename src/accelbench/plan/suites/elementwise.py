@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from ...config.fields import DISTINCT, FILLED, WORDS, Counts, chosen, one_of
-from .base import EVERY_SCALE, Context, Plot, Point, Row, Section, Shape, Suite, doubling
+from .base import EVERY_SCALE, Context, Point, Row, Section, Suite, doubling
 
 FUNCTIONS = ["square", "relu", "sigmoid"]
 Function = Annotated[str, one_of("function", *FUNCTIONS)]
@@ -26,10 +26,6 @@ def from_row(row: Row) -> Point:
     return point(chosen("function", row.text("function"), FUNCTIONS), row.number("n"))
 
 
-def _function(shape: Shape, implementation: str) -> str:
-    return shape["name"].replace("relu", "ReLU")
-
-
 SUITE = Suite(
     name="elementwise",
     title="Element-wise",
@@ -46,18 +42,10 @@ SUITE = Suite(
         "quick": {"sizes": doubling(2**10, 2**28, 4)},
     },
     rungs="sizes",
+    in_study=True,
     default_at=EVERY_SCALE,
     from_row=from_row,
     spellings={"function": ["op", "operator"], "n": ["size", "elements", "numel"]},
-    plots=(
-        Plot(
-            "fig6_elementwise",
-            "Element-wise bandwidth by size, counting bytes read and written.",
-            "Elements",
-            lambda shape: shape["n"],
-            _function,
-            metric="gbs",
-            panel=_function,
-        ),
-    ),
+    size=lambda shape: shape["n"],
+    metric="gbs",
 )

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator
 
 from ...config.fields import DISTINCT, FILLED, NUMBERS, Count
 from ...worker.records.precision import PRECISIONS
-from .base import BATCH, EVERY_SCALE, LOOSE, Context, Plot, Point, Row, Section, Shape, Suite
+from .base import BATCH, EVERY_SCALE, Context, Point, Row, Section, Shape, Suite
 
 TRANSPOSED = ("trans{}", "trans_{}", "transpose_{}", "{}_transposed", "{}_transpose", "{}_t")
 
@@ -38,15 +38,13 @@ def from_row(row: Row) -> Point:
     transposed = "".join(side.upper() for side in "ab" if row.flag(f"{side}_trans"))
     if not transposed:
         return plain
-    shape, label = (
-        {**plain.shape, "transposed": transposed},
-        f"{plain.label} transposed={transposed}",
-    )
-    return plain._replace(shape=shape, label=label)
+    label = f"{plain.label} transposed={transposed}"
+    return plain._replace(shape={**plain.shape, "transposed": transposed}, label=label)
 
 
-def _line(shape: Shape, implementation: str) -> str:
-    return "" if shape == point(*[shape["n"]] * 3).shape else LOOSE
+def _side(shape: Shape) -> float:
+    """The side of the square product that does as much work."""
+    return round((shape["m"] * shape["n"] * shape["k"] * shape.get("batch", 1)) ** (1 / 3), 3)
 
 
 def _squares(*sizes: int) -> dict[str, list[Any]]:
@@ -69,6 +67,7 @@ SUITE = Suite(
         "quick": _squares(256, 512, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 12_288, 16_384),
     },
     rungs="sizes",
+    in_study=True,
     default_at=EVERY_SCALE,
     precisions=tuple(PRECISIONS),
     from_row=from_row,
@@ -76,15 +75,5 @@ SUITE = Suite(
         "batch": BATCH,
         **{f"{side}_trans": [form.format(side) for form in TRANSPOSED] for side in "ab"},
     },
-    plots=(
-        Plot(
-            "fig2_gemm",
-            "GEMM throughput by size.",
-            "Matrix size n",
-            lambda shape: round(
-                (shape["m"] * shape["n"] * shape["k"] * shape.get("batch", 1)) ** (1 / 3), 3
-            ),
-            _line,
-        ),
-    ),
+    size=_side,
 )

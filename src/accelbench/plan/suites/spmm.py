@@ -6,7 +6,7 @@ from typing import Annotated
 from ...config.fields import DISTINCT, FILLED, WORDS, Counts, Names, Text, chosen, one_of
 from ...datasets.matrices.selection import SELECTED, Selection
 from ...datasets.matrices.study import study_matrices
-from .base import EVERY_SCALE, Axes, Context, Plot, Point, Row, Section, Shape, Suite, doubling
+from .base import EVERY_SCALE, Axes, Context, Point, Row, Section, Shape, Suite, doubling
 
 IMPLEMENTATIONS = ("csr", "coo", "pyg")
 
@@ -51,10 +51,6 @@ def from_row(row: Row) -> Point:
     return point(matrix, implementation, row.number("width"))
 
 
-def _path(shape: Shape, implementation: str) -> str:
-    return {"pyg": "PyG", "best": "tuned"}.get(implementation, implementation.upper())
-
-
 def _grid(matrices: list[str], widths: list[int]) -> Axes:
     return {"matrices": matrices, "implementations": list(IMPLEMENTATIONS), "widths": widths}
 
@@ -75,6 +71,7 @@ SUITE = Suite(
     points=points,
     accelerated={"smoke": {"widths": [8, 1024]}, "quick": {"widths": [8, 32, 128, 512, 2048]}},
     rungs="widths",
+    in_study=True,
     default_at=EVERY_SCALE,
     from_row=from_row,
     spellings={
@@ -86,15 +83,5 @@ SUITE = Suite(
     },
     tuned_implementation="best",
     compared_with={name: ["coo", "csr", "pyg"] for name in (*IMPLEMENTATIONS, "best")},
-    plots=(
-        Plot(
-            "fig5_spmm",
-            "SpMM throughput by the dense operand's width, as the geometric mean over the "
-            "matrices.",
-            "Dense width",
-            lambda shape: shape["width"],
-            _path,
-            panel=_path,
-        ),
-    ),
+    size=lambda shape: shape["width"],
 )

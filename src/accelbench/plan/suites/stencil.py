@@ -1,7 +1,7 @@
 """The 5-point heat stencil."""
 
 from ...config.fields import Counts
-from .base import Context, Plot, Point, Section, Suite, doubling
+from .base import Context, Point, Section, Suite, doubling
 
 STEPS = 8
 
@@ -17,7 +17,6 @@ def points(context: Context, sizes: int) -> list[Point]:
 SUITE = Suite(
     name="stencil",
     title="Heat stencil",
-    about="a heat simulation, which updates each point of a grid from its four neighbours",
     order=8,
     section=Stencil,
     scales={
@@ -29,12 +28,5 @@ SUITE = Suite(
     accelerated={"quick": {"sizes": [64, 256, 2048, 8192]}},
     rungs="sizes",
     precisions=("fp32", "fp64"),
-    plots=(
-        Plot(
-            "stencil",
-            "The 5-point heat stencil in our own torch code, at six FLOPs a point and step.",
-            "Grid side",
-            lambda shape: shape["n"],
-        ),
-    ),
+    size=lambda shape: shape["n"],
 )

@@ -3,19 +3,12 @@
 from typing import Annotated
 
 from ...config.fields import DISTINCT, FILLED, WORDS, Counts, one_of
-from .base import Axes, Context, Plot, Point, Section, Suite, doubling
+from .base import Axes, Context, Point, Section, Suite, doubling
 
 ANYWHERE = ("copy", "allreduce")
 HOST_LINK = ("h2d_pageable", "h2d_pinned", "d2h_pageable", "d2h_pinned")
 PEERS = ("push", "pull")
 KINDS = [*ANYWHERE, *HOST_LINK, *PEERS, "offload"]
-TITLES = {
-    "allreduce": "all-reduce",
-    "h2d_pageable": "to device, pageable",
-    "h2d_pinned": "to device, pinned",
-    "d2h_pageable": "to host, pageable",
-    "d2h_pinned": "to host, pinned",
-}
 OFFLOAD_SIZES = doubling(64, 4096)
 
 
@@ -54,30 +47,11 @@ def _grid(largest: int, factor: int) -> Axes:
 SUITE = Suite(
     name="transfer",
     title="Transfers",
-    about="what it costs to move data, which an operator's own time leaves out",
     order=7,
     section=Transfer,
     scales={"smoke": _grid(2**18, 256), "quick": _grid(2**28, 8), "paper": _grid(2**30, 2)},
     points=points,
     precisions=("fp32",),
-    plots=tuple(
-        Plot(
-            file,
-            caption,
-            "Message bytes",
-            lambda shape: 4 * shape["n"] if "name" in shape else float("nan"),
-            lambda _, kind: TITLES.get(kind, kind),
-            metric,
-            lambda _, kind: "host link" if kind in HOST_LINK else "memory and peers",
-        )
-        for file, metric, caption in (
-            (
-                "transfer_bandwidth",
-                "gbs",
-                "Bandwidth by message size. A copy within one memory counts bytes read and "
-                "written.",
-            ),
-            ("transfer_latency", "time_s", "Time of one transfer by message size."),
-        )
-    ),
+    size=lambda shape: 4 * shape["n"] if "name" in shape else float("nan"),  # of a message
+    metric="gbs",
 )

@@ -1,11 +1,12 @@
 """Figure 1: sketches of the IPU, the RDU and a GPU."""
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .looks import inches, stroke
-from .panels import PAGE_INCHES
+from ...analysis.results import Results
+from ...config.schema import FigureOptions
+from .looks import Drawn, Look, inches, stroke
+from .panels import side_by_side
 
 COMPUTE, MEMORY, LINKS = "#BBDDF2", "#F7D9A0", "#E3E3E3"
 
@@ -13,11 +14,8 @@ COMPUTE, MEMORY, LINKS = "#BBDDF2", "#F7D9A0", "#E3E3E3"
 def _box(
     panel: Axes, x: float, y: float, width: float, height: float, text: str, colour: str
 ) -> None:
-    panel.add_patch(
-        Rectangle(
-            (x, y), width, height, facecolor=colour, edgecolor="#555555", linewidth=stroke(0.45)
-        )
-    )
+    edge: Look = {"edgecolor": "#555555", "linewidth": stroke(0.45)}
+    panel.add_patch(Rectangle((x, y), width, height, facecolor=colour, **edge))
     panel.text(x + width / 2, y + height / 2, text, ha="center", va="center", fontsize="small")
 
 
@@ -59,10 +57,10 @@ def _gpu(panel: Axes) -> None:
     _box(panel, 0, 0, 10, 1.2, "HBM, 0.9 to 1.6 TB/s", MEMORY)
 
 
-def architectures() -> tuple[Figure, str]:
-    figure = Figure((PAGE_INCHES, 17 * inches("font.size")), layout="constrained")
-    for panel, draw in zip(figure.subplots(1, 3, gridspec_kw={"wspace": 0.08}), (_ipu, _rdu, _gpu)):
+def architectures(results: Results, options: FigureOptions) -> Drawn:
+    figure, panels = side_by_side(options, [17 * inches("font.size")] * 3)
+    for panel, draw in zip(panels, (_ipu, _rdu, _gpu)):
         draw(panel)
         panel.set(xlim=(-0.1, 10.1), ylim=(-0.1, 10.2))
         panel.axis("off")
-    return figure, ""
+    return Drawn(figure, [])

@@ -1,24 +1,24 @@
 """Every cell of the study's Tables 3 to 5, as published, in other people's timings and in ours."""
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from ...analysis.names import curve_name
+from ...analysis.results import Results
+from ...config.schema import FigureOptions
 from ...plan.suites import SUITES
 from ...study import published
-from ...study.claims import TABLED, Verdict, cell_id
+from ...study.claims import TABLED, Judge, Verdict, cell_id
 from ...study.evidence import Evidence
-from .looks import Look, inches, ink, mark, stroke
-from .panels import PAGE_INCHES, add_legend
+from .looks import Drawn, Look, inches, ink, mark, stroke
+from .panels import add_legend, side_by_side
 from .scales import set_log
 
 
 def _looks() -> dict[str, Look]:
     alone = {"linestyle": "", "markersize": mark(1.3)}
+    tall = {"markersize": mark(2.8), "markeredgewidth": stroke(1)}
     return {
-        "published": {"color": ink(), "marker": "|"}
-        | alone
-        | {"markersize": mark(2.8), "markeredgewidth": stroke(1)},
+        "published": {"color": ink(), "marker": "|"} | alone | tall,
         "independent": {"color": "C2", "marker": "D"} | alone,
         "measured": {"color": "C0", "marker": "o"} | alone,
         "measured as TF32": {"color": "C4", "marker": "^"} | alone,
@@ -58,12 +58,13 @@ def _draw(panel: Axes, evidence: Evidence, verdicts: dict[str, Verdict], suite: 
     return kinds
 
 
-def cells_figure(evidence: Evidence, verdicts: list[Verdict]) -> tuple[Figure, str]:
-    rows = max(len(published.cells(suite)) for suite in TABLED)
-    height = 1.55 * rows * inches("ytick.labelsize") + 7 * inches("font.size")
-    figure = Figure((PAGE_INCHES, height), layout="constrained")
+def cells_figure(results: Results, options: FigureOptions) -> Drawn:
+    evidence = Evidence(results, results.config)
+    verdicts = Judge(evidence).verdicts()
+    row, around = 1.55 * inches("ytick.labelsize"), 7 * inches("font.size")
+    figure, panels = side_by_side(options, [row * len(published.cells(s)) + around for s in TABLED])
     by_claim, kinds = {verdict.claim: verdict for verdict in verdicts}, set()
-    for panel, suite in zip(figure.subplots(1, len(TABLED)), TABLED):
+    for panel, suite in zip(panels, TABLED):
         kinds |= _draw(panel, evidence, by_claim, suite)
         unit = curve_name("v100", published.unit_implementation(suite), "fp32")
         panel.set_xlabel(f"Times {unit}")
@@ -77,4 +78,4 @@ def cells_figure(evidence: Evidence, verdicts: list[Verdict]) -> tuple[Figure, s
         notes.append(
             "A ratio to another device than the V100 is placed by that device's published FP32."
         )
-    return figure, " ".join(notes)
+    return Drawn(figure, notes)

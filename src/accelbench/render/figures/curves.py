@@ -1,88 +1,181 @@
 """A suite's figure: throughput against size, in a panel for each thing that its grid varies."""
 
+import math
+from itertools import chain, product
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from ...analysis.names import METRIC_LABELS
-from ...analysis.parts import parts
+from ...analysis.names import counted
 from ...analysis.ratios import finished, half_widths
 from ...analysis.results import Results, Source
+from ...config.schema import FigureOptions
+from ...host.errors import Fatal
 from ...plan.suites import SUITES
-from ...plan.suites.base import LOOSE, Plot
+from ..parts import by_number, parts, placed
+from ..plots import LOOSE, Plot
 from ..style import PRECISION_ORDER
-from .looks import Look, ink, look, mark, of_precision, stroke
+from .looks import Drawn, Look, ink, look, mark, of_precision, stroke
 from .panels import frame
-from .scales import OWN_RANGES, log_axes
+from .scales import OWN_RANGES, set_scales
 
 JOINED_SIZES = 150  # more distinct sizes than this are scattered shapes, not a curve
-MARKS = 8  # on one curve
+MARKS, MARKS_AN_INCH = 8, 6  # on one curve, at most
 CEILING_REACH = 2  # a ceiling further above the data would flatten them
 SPREAD_FROM = 5  # cases at one size
-NEEDED = ["x", "line", "precision", "status", "time_s", "time_low_s", "time_high_s"]
+NEEDED = ["source", "suite", "shape", "part", "implementation", "precision", "variant", "status"]
+NEEDED += ["x", "checked", "time_s", "time_low_s", "time_high_s", "tflops", "gbs"]
+
+Panels = dict[str, pd.DataFrame]  # the cases, by the title of their panel
 
 
-def curves_figure(results: Results, suite: str, plot: Plot) -> tuple[Figure, str] | None:
-    """The figure, and what its caption should add."""
-    sources = [
-        source
-        for source in results.measured(suite)
-        if results.drawn(source, suite)[plot.metric].notna().any()
-    ]
-    if not sources:
+class Pens:
+    """The look of each curve. Where platforms share an axis, the stroke tells the platform."""
+
+    def __init__(self, cases: pd.DataFrame, by: str, sources: list[Source], overlay: bool) -> None:
+        self.by, self.overlay = by, overlay
+        self.both_variants = cases["variant"].nunique() > 1
+        self.sources = {index: sources[index] for index in sorted(cases["source"].unique())}
+        names = set(cases[by].unique())
+        if by == "line":
+            self.looks = {name: look(index) for index, name in enumerate(sorted(names))}
+        else:
+            self.looks = {name: of_precision(name) for name in PRECISION_ORDER if name in names}
+        self.by_platform = overlay and len(names) == 1  # then the colour is free to tell it too
+
+    def place(self, source: int, name: str) -> int:
+        """Of the curve's colour in the legend."""
+        if self.by_platform:
+            return list(self.sources).index(source)
+        return list(self.looks).index(name)
+
+    def of(self, source: int, name: str, variant: str = "stock") -> Look:
+        pen = look(self.place(source, name)) if self.by_platform else self.looks[name]
+        if self.overlay:
+            pen = pen | self._platform(source)
+        return pen | self._tuned() if variant == "tuned" and self.both_variants else pen
+
+    def _platform(self, source: int) -> Look:
+        place = list(self.sources).index(source)
+        hollow = {"markerfacecolor": "white", "markeredgewidth": stroke(0.6)} if place % 2 else {}
+        return {"linestyle": look(place)["linestyle"], **hollow}
+
+    def _tuned(self) -> Look:
+        return {"linewidth": stroke(2.2), "alpha": 0.35, "markersize": mark(1.6)}
+
+    def legend(self) -> dict[str, Look]:
+        labels = {name: name.upper() if self.by == "precision" else name for name in self.looks}
+        keys = {labels[name]: pen for name, pen in self.looks.items()}
+        if self.by_platform:
+            (name,) = self.looks
+            keys = {f"{s} {labels[name]}": self.of(i, name) for i, s in self.sources.items()}
+        elif self.overlay:
+            plain = {"color": ink(), "marker": "o"}
+            platforms = {str(s): plain | self._platform(i) for i, s in self.sources.items()}
+            keys = platforms | {label: pen | {"linestyle": ""} for label, pen in keys.items()}
+        if self.both_variants:
+            keys["tuned"] = {"color": ink()} | self._tuned()
+        return keys
+
+
+def curves_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn | None:
+    by = "line" if len(SUITES[plot.suite].precisions) == 1 else "precision"
+    groups, notes = _groups(plot, results, options), []
+    if not groups:
         return None
-    drawn = [results.drawn(source, suite) for source in sources]
-    split = [parts(results, source, suite) for source in sources]
-    by = "line" if len(SUITES[suite].precisions) == 1 else "precision"
-    looks = _looks(set().union(*(finished(cases)[by] for cases in drawn)), by)
-    ceilings = [
-        [_ceilings(source, cases, plot.metric) for cases in panels.values()]
-        for source, panels in zip(sources, split)
-    ]
-    keys = {name.upper() if by == "precision" else name: value for name, value in looks.items()}
-    notes = []
-    if any(cases["line"].eq(LOOSE).any() for cases in drawn):
+    if options.overlay:
+        overlaid, note = _overlaid(list(groups.values()), by)
+        groups, notes = {"": overlaid}, [note]
+    every = pd.concat(cases for panels in groups.values() for cases in panels.values())
+    pens = Pens(finished(every), by, results.sources, options.overlay)
+    every = every[every[by].isin(pens.looks) & every["source"].isin(pens.sources)]
+    keys, failures = pens.legend(), every["status"].ne("ok").any()
+    if every["line"].eq(LOOSE).any():
         keys[LOOSE] = {"color": ink(), "linestyle": "", "marker": "o", "fillstyle": "none"}
         notes.append("A product that is not square stands alone, at the square of equal work.")
-    failures = any((cases["status"].ne("ok") & cases[by].isin(looks)).any() for cases in drawn)
     if failures:
         keys["no time"] = {"color": ink(), "linestyle": "", "marker": "x"}
         notes.append("A cross marks a size at which some case gave no time.")
-    if any(map(any, ceilings)):
+    contents = [cases for panels in groups.values() for cases in panels.values()]
+    ceilings = [_ceilings(cases, plot.metric, pens) for cases in contents]
+    if any(ceilings):
         keys["datasheet"] = {"color": ink(), "linewidth": stroke(0.4)}
 
-    titles = [(str(source), list(panels)) for source, panels in zip(sources, split)]
-    figure, groups = frame(titles, (plot.x_label, METRIC_LABELS[plot.metric]), keys)
+    titles = [(title, list(panels)) for title, panels in groups.items()]
+    figure, axes = frame(titles, (plot.x_label, plot.y_label), keys, options)
     bands = set()
-    for axes, panels, peaks in zip(groups, split, ceilings):
-        for panel, cases, tops in zip(axes, panels.values(), peaks):
-            curves = dict(iter(cases[list({*NEEDED, plot.metric})].groupby(by)))
-            for place, name in enumerate(looks):
-                if name in curves:
-                    _draw_failures(panel, curves[name], place, looks[name])
-                    bands.add(_draw(panel, finished(curves[name]), plot.metric, looks[name]))
-            for colour, top in tops.items():
-                ends = cases["x"].min(), cases["x"].max()
-                panel.plot(ends, [top, top], "-", color=colour, linewidth=stroke(0.4), zorder=1)
-            if finished(cases).empty:
-                panel.text(0.5, 0.5, "no time", ha="center", transform=panel.transAxes)
-    notes += sorted(bands - {""})
-    log_axes(groups, "x", base=2)
-    if not log_axes(groups, "y", foot=0.25 if failures else 0.06):
+    for panel, cases, tops in zip(chain(*axes), contents, ceilings):
+        bands |= _draw_panel(panel, cases, plot.metric, pens)
+        for colour, top in tops:
+            ends = cases["x"].min(), cases["x"].max()
+            panel.plot(ends, [top, top], "-", color=colour, linewidth=stroke(0.4), zorder=1)
+    notes += sorted(bands)
+    set_scales(axes, "x", options.xscale, base=2)
+    if not set_scales(axes, "y", options.yscale, foot=0.25 if failures else 0.06):
         notes.append(OWN_RANGES)
-    for source, cases in zip(sources, drawn):
-        if not finished(cases)["checked"].all():
-            notes.append(f"The results of {source.phrase} were not checked.")
-        if cases["variant"].eq("tuned").any():
-            notes.append(f"For {source.phrase} these are tuned routes.")
-    return figure, " ".join(notes)
+    for index, cases in finished(every).groupby("source"):
+        phrase = results.sources[index].phrase
+        if not cases["checked"].all():
+            notes.append(f"The results of {phrase} were not checked.")
+        if cases["variant"].eq("tuned").all():
+            notes.append(f"For {phrase} these are tuned routes.")
+    return Drawn(figure, notes)
 
 
-def _looks(names: set[str], by: str) -> dict[str, Look]:
-    if by == "line":
-        return {name: look(index) for index, name in enumerate(sorted(names))}
-    return {name: of_precision(name) for name in PRECISION_ORDER if name in names}
+def _groups(plot: Plot, results: Results, options: FigureOptions) -> dict[str, Panels]:
+    """Each source's panels, if it has something to draw."""
+    groups, select = {}, results.of if options.variants else results.drawn
+    for source in results.measured(plot.suite):
+        cases = select(source, plot.suite)[list({*NEEDED, plot.metric})].dropna(subset="x")
+        if cases[plot.metric].notna().any():
+            groups[str(source)] = parts(results, source, placed(cases, "line"))
+    return groups
+
+
+def _overlaid(groups: list[Panels], by: str) -> tuple[Panels, str]:
+    """One set of panels, and what the caption must say of it.
+
+    Where a point is a mean, it is over the problems that each platform with that curve finished.
+    """
+    titles = list(dict.fromkeys(title for panels in groups for title in panels))
+    if not any(titles == list(panels) for panels in groups):
+        titles.sort(key=by_number)
+    overlaid, counts, left_out = {}, set(), set()
+    for title in titles:
+        cases = pd.concat([panels[title] for panels in groups if title in panels])
+        for _, rivals in finished(cases[cases["line"] != LOOSE]).groupby([by, "variant"]):
+            if rivals["source"].nunique() > 1 and rivals.duplicated(["source", "x"]).any():
+                owners = rivals.groupby("part")["source"].nunique()
+                common = owners.index[owners == rivals["source"].nunique()]
+                others = rivals.index[~rivals["part"].isin(common)]
+                cases = cases.drop(others)
+                left_out.update(others)
+                counts.add(len(common))
+        overlaid[title] = cases
+    if all(finished(cases).empty for cases in overlaid.values()):
+        raise Fatal("these platforms share no problem, so their means cannot be overlaid.")
+    if not left_out:
+        return overlaid, ""
+    shared = " to ".join(dict.fromkeys([str(min(counts)), str(max(counts))]))
+    return overlaid, (
+        f"Curves that stand together are means over the problems that they share ({shared}), "
+        f"which leaves out {counted(len(left_out), 'case')}."
+    )
+
+
+def _draw_panel(panel: Axes, cases: pd.DataFrame, metric: str, pens: Pens) -> set[str]:
+    """Returns what its bands mean."""
+    bands, curves = set(), dict(iter(cases.groupby(["source", pens.by, "variant"])))
+    for source, name, variant in product(pens.sources, pens.looks, ("tuned", "stock")):
+        if (curve := curves.get((source, name, variant))) is not None:
+            pen = pens.of(source, name, variant)
+            place = pens.place(source, name)
+            _draw_failures(panel, curve, place, pen)
+            bands.add(_draw(panel, finished(curve), metric, place, pen))
+    if finished(cases).empty:
+        panel.text(0.5, 0.5, "no time", ha="center", transform=panel.transAxes)
+    return bands
 
 
 def _draw_failures(panel: Axes, cases: pd.DataFrame, place: int, style: Look) -> None:
@@ -97,7 +190,7 @@ def _draw_failures(panel: Axes, cases: pd.DataFrame, place: int, style: Look) ->
         )
 
 
-def _draw(panel: Axes, cases: pd.DataFrame, metric: str, style: Look) -> str:
+def _draw(panel: Axes, cases: pd.DataFrame, metric: str, place: int, style: Look) -> str:
     """Returns what its band means."""
     loose = cases["line"] == LOOSE
     if loose.any():
@@ -113,7 +206,9 @@ def _draw(panel: Axes, cases: pd.DataFrame, metric: str, style: Look) -> str:
         x = 2 ** (np.round(2 * np.log2(x)) / 2)
     sizes, places, counts = np.unique(x, return_inverse=True, return_counts=True)
     means = np.bincount(places, logs) / counts
-    panel.plot(sizes, np.exp(means), **style, markevery=-(-len(sizes) // MARKS))
+    # Curves mark different sizes, so that one shows even where another covers it.
+    step = math.ceil(len(sizes) / min(MARKS, MARKS_AN_INCH * panel.bbox.width / panel.figure.dpi))
+    panel.plot(sizes, np.exp(means), **style, markevery=(place % min(step, len(sizes)), step))
     shade: Look = {"color": style["color"], "alpha": 0.18, "linewidth": 0}
     if counts.max() == 1:
         halves = np.bincount(places, half_widths(cases).fillna(0))
@@ -126,16 +221,20 @@ def _draw(panel: Axes, cases: pd.DataFrame, metric: str, style: Look) -> str:
     return ""
 
 
-def _ceilings(source: Source, cases: pd.DataFrame, metric: str) -> dict[str, float]:
-    """By colour."""
-    found = {}
-    if source.entry and metric == "tflops":
-        best = cases.groupby(["precision", "x"])["tflops"].median().groupby("precision").max()
-        found = {
-            of_precision(name)["color"]: peak
-            for name, peak in source.entry.peaks.items()
-            if peak < CEILING_REACH * best.get(name, 0)
-        }
-    elif source.entry and metric == "gbs" and (top := source.entry.bandwidth_gbs):
-        found = {ink(): top} if top < CEILING_REACH * cases["gbs"].max() else {}
+def _ceilings(cases: pd.DataFrame, metric: str, pens: Pens) -> list[tuple[str, float]]:
+    """The colour and height of each datasheet figure that the cases come near."""
+    found = []
+    for index, own in finished(cases).groupby("source"):
+        entry = pens.sources[index].entry
+        if entry and metric == "tflops" and pens.by == "precision":
+            best = own.groupby(["precision", "x"])["tflops"].median().groupby("precision").max()
+            found += [
+                (pens.of(index, name)["color"], peak)
+                for name, peak in entry.peaks.items()
+                if peak < CEILING_REACH * best.get(name, 0)
+            ]
+        elif entry and metric == "gbs" and (top := entry.bandwidth_gbs):
+            colour = f"C{pens.place(index, '')}" if pens.by_platform else ink()
+            if top < CEILING_REACH * own["gbs"].max():
+                found.append((colour, top))
     return found

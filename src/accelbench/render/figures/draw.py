@@ -1,74 +1,100 @@
-"""The figures stage: each figure that has data, as PDF and PNG."""
+"""Draws a figure by its name, with its options."""
 
 import multiprocessing
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from ...analysis.names import listed
-from ...plan.suites import STUDY_SUITES, SUITES
-from ...study.claims import Verdict
-from ...study.evidence import Evidence
+from ...analysis.results import Results
+from ...config.files import validated
+from ...config.schema import FigureOptions
+from ...host.errors import Fatal
+from ..plots import CAPTIONS, PLOTS, check
 from .architectures import architectures
-from .captions import CAPTIONS
 from .cells import cells_figure
+from .chosen import chosen
 from .curves import curves_figure
-from .looks import settings
+from .looks import Drawn, settings
 from .models import models_figure
 from .overviews import jax_against_torch, roofline, stock_against_tuned
 
-Drawing = Callable[[], tuple[Figure, str] | None]
-_drawings: dict[str, Drawing] = {}  # forked processes inherit them, data and all
+# Each returns None if it has nothing to draw.
+DRAWINGS: dict[str, Callable[[Results, FigureOptions], Drawn | None]] = {
+    **{plot.file: partial(curves_figure, plot) for plot in PLOTS},
+    "models_split": models_figure,
+    "roofline": roofline,
+    "stock_against_tuned": stock_against_tuned,
+    "jax_against_torch": jax_against_torch,
+    "study_cells": cells_figure,
+    "fig1_architectures": architectures,
+}
+SUITE_OF = {plot.file: plot.suite for plot in PLOTS}
+_shared: dict[str, Results] = {}  # forked processes inherit it, so nothing is copied to them
 
 
-def _save(folder: Path, name: str) -> str | None:
-    drawn = _drawings[name]()
+class NoData(Fatal):
+    """Whatever its options, the figure would be empty."""
+
+
+def plot(results: Results, name: str, **options: Any) -> Figure:
+    """One of the paper's figures. Its label, `figure.get_label()`, is its caption.
+
+    The options are those of the config's `figures`, and come before what that says.
+    """
+    configured = results.config.figures.get(name, FigureOptions()).given()
+    wanted = validated(FigureOptions, configured | options, name)
+    check(name, wanted)
+    style = settings(results.config.paper.style)
+    with matplotlib.rc_context(style):
+        try:
+            shown, absent = chosen(results, wanted, SUITE_OF.get(name))
+            drawn = DRAWINGS[name](shown, wanted)
+        except Fatal as error:
+            raise Fatal(f"{name}: {error}") from None
+        if drawn is None and DRAWINGS[name](results, FigureOptions()):
+            raise Fatal(f"{name}: nothing was timed with these options: {wanted.given()}.")
     if drawn is None:
-        return None
-    figure, note = drawn
-    figure.savefig(folder / f"{name}.png")
+        raise NoData(f"{name}: nothing that it shows has been timed.")
+    notes = [CAPTIONS[name], *drawn.notes, *absent, _without_a_time(shown, SUITE_OF.get(name))]
+    drawn.figure.set_label(" ".join(filter(None, notes)))
+    drawn.figure.style = style
+    return drawn.figure
+
+
+def _without_a_time(results: Results, suite: str | None) -> str:
+    if not suite:
+        return ""
+    tried = [source for source in results.sources if not results.of(source, suite).empty]
+    failed = [source.phrase for source in tried if source not in results.measured(suite)]
+    return f"No case gave a time on {listed(failed)}." if failed else ""
+
+
+def save(figure: Figure, pdf: Path, png: Path) -> None:
+    figure.savefig(png)
     figure.set_layout_engine("none")  # the layout is done
-    figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
-    return f"{CAPTIONS[name]} {note}".strip()
+    figure.savefig(pdf, metadata={"CreationDate": None, "Subject": figure.get_label()})
 
 
-def drawings(evidence: Evidence, verdicts: list[Verdict]) -> dict[str, Drawing]:
-    results = evidence.results
-    return {
-        **{
-            plot.file: partial(curves_figure, results, suite.name, plot)
-            for suite in SUITES.values()
-            for plot in suite.plots
-        },
-        "models_split": partial(models_figure, results),
-        "roofline": partial(roofline, results),
-        "stock_against_tuned": partial(stock_against_tuned, results),
-        "jax_against_torch": partial(jax_against_torch, results),
-        "study_cells": partial(cells_figure, evidence, verdicts),
-        "fig1_architectures": architectures,
-    }
+def _caption_of_saved(folder: Path, name: str) -> str:
+    try:
+        figure = plot(_shared["results"], name)
+    except NoData:
+        return ""
+    save(figure, folder / f"{name}.pdf", folder / f"{name}.png")
+    return str(figure.get_label())
 
 
-def draw_all(
-    evidence: Evidence, verdicts: list[Verdict], folder: Path, processes: int
-) -> dict[str, str]:
-    """Returns each figure's caption."""
+def draw_all(results: Results, folder: Path, processes: int) -> dict[str, str]:
+    """Saves each figure that has data, and returns their captions."""
     folder.mkdir(parents=True, exist_ok=True)
-    _drawings.update(drawings(evidence, verdicts))
-    with (
-        matplotlib.rc_context(settings(evidence.config.paper.style)),
-        ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool,
-    ):
-        saved = zip(_drawings, pool.map(partial(_save, folder), _drawings))
-        captions = {name: caption for name, caption in saved if caption}
-    results = evidence.results
-    for suite in STUDY_SUITES:
-        tried = [source for source in results.sources if not results.of(source, suite).empty]
-        failed = [source.phrase for source in tried if source not in results.measured(suite)]
-        if (name := SUITES[suite].plots[0].file) in captions and failed:
-            captions[name] += f" No case gave a time on {listed(failed)}."
-    return captions
+    _shared["results"] = results
+    context = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(min(processes, len(DRAWINGS)), context) as pool:
+        captions = zip(DRAWINGS, pool.map(partial(_caption_of_saved, folder), DRAWINGS))
+        return {name: caption for name, caption in captions if caption}

@@ -1,12 +1,14 @@
 """The figures' style. Every size is relative, so that a style file reaches all of them."""
 
+import io
 import logging
 import logging.handlers
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib import font_manager
+from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from ...host.errors import Fatal
@@ -36,6 +38,30 @@ DEFAULTS: dict[Any, Any] = {
     "savefig.dpi": 200,
 }
 FIXED = {"text.parse_math": False, "text.usetex": False}  # users' names may hold dollar signs
+
+
+class StyledFigure(Figure):
+    """Keeps its style, part of which Matplotlib reads only when it draws or saves."""
+
+    style: dict[Any, Any] | None = None
+
+    def draw(self, renderer: Any) -> None:
+        with matplotlib.rc_context(self.style):
+            super().draw(renderer)
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        with matplotlib.rc_context(self.style):
+            super().savefig(*args, **options)
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        self.savefig(picture := io.BytesIO(), format="png")
+        return picture.getvalue()
+
+
+class Drawn(NamedTuple):
+    figure: StyledFigure
+    notes: list[str]  # sentences for its caption
 
 
 def _read(path: Path) -> dict[Any, Any]:

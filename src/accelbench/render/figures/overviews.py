@@ -5,23 +5,25 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from ...analysis.limits import intensity, limits
 from ...analysis.ratios import finished, geomean, speedups
 from ...analysis.results import Results, Source
 from ...analysis.summary import framework_pairs, shared_curves, tuning_pairs
+from ...config.schema import FigureOptions
 from ...plan.suites import STUDY_SUITES, SUITES
 from ..style import PRECISION_ORDER
-from .looks import Look, ink, look, mark, of_precision, stroke
+from .looks import Drawn, Look, ink, look, mark, of_precision, stroke
 from .panels import frame
-from .scales import OWN_RANGES, log_axes
+from .scales import OWN_RANGES, set_scales
 
 SHOWN = [*STUDY_SUITES, "attention", "stencil"]
 DOTS: Look = {"linestyle": "", "markeredgewidth": 0}
 
+Gains = dict[tuple[str, str], np.ndarray]  # of each case, by suite and precision
 
-def roofline(results: Results) -> tuple[Figure, str] | None:
+
+def roofline(results: Results, options: FigureOptions) -> Drawn | None:
     roofs = [(source, limits(results, source)) for source in results.measured("gemm")]
     if not roofs:
         return None
@@ -31,7 +33,7 @@ def roofline(results: Results) -> tuple[Figure, str] | None:
     }
     keys["roof"] = {"color": ink(), "linewidth": stroke(0.8)}
     titles = [(str(source), [""]) for source, _ in roofs]
-    figure, groups = frame(titles, ("FLOPs per byte", "TFLOP/s"), keys)
+    figure, groups = frame(titles, ("FLOPs per byte", "TFLOP/s"), keys, options)
     for (panel,), (source, roof) in zip(groups, roofs):
         for suite, style in looks.items():
             cases = finished(results.of(source, suite))
@@ -39,19 +41,20 @@ def roofline(results: Results) -> tuple[Figure, str] | None:
             cases = cases.drop_duplicates("case")
             small: Look = {"markersize": mark(0.8), "alpha": 0.6, "rasterized": True}
             panel.plot(intensity(cases), cases["tflops"], **style, **small)
-        x = np.sort([*panel.dataLim.intervalx, *[roof.ridge][: int(roof.ridge > 0)]])
+        x = np.sort([*panel.dataLim.intervalx, roof.ridge])
+        x = x[np.isfinite(x)]  # the ridge may be unknown
         panel.plot(x, roof.roof(x), **keys["roof"])
     others = [
         f"{s.phrase} in {roof.precision.upper()}" for s, roof in roofs if roof.precision != "fp32"
     ]
     notes = [f"All are in FP32, but {' and '.join(others)}." if others else "All are in FP32."]
-    log_axes(groups, "x")
-    if not log_axes(groups, "y"):
+    set_scales(groups, "x")
+    if not set_scales(groups, "y"):
         notes.append(OWN_RANGES)
-    return figure, " ".join(notes)
+    return Drawn(figure, notes)
 
 
-def _gains(pairs: Callable[[str], dict[str, Any]]) -> dict[tuple[str, str], np.ndarray]:
+def _gains(pairs: Callable[[str], dict[str, Any]]) -> Gains:
     return {
         (suite, precision): speedups(*pair)
         for suite in SHOWN
@@ -59,22 +62,21 @@ def _gains(pairs: Callable[[str], dict[str, Any]]) -> dict[tuple[str, str], np.n
     }
 
 
-def stock_against_tuned(results: Results) -> tuple[Figure, str] | None:
-    every = ((s, _gains(partial(tuning_pairs, results, s))) for s in results.sources)
-    return _gains_figure([(source, gains) for source, gains in every if gains], "Tuned over stock")
+def stock_against_tuned(results: Results, options: FigureOptions) -> Drawn | None:
+    every = [(source, _gains(partial(tuning_pairs, results, source))) for source in results.sources]
+    return _gains_figure(every, "Tuned over stock", options)
 
 
-def jax_against_torch(results: Results) -> tuple[Figure, str] | None:
-    every = (
-        (pair[0], _gains(partial(shared_curves, results, *pair)))
-        for pair in framework_pairs(results)
-    )
-    return _gains_figure([(source, gains) for source, gains in every if gains], "JAX over PyTorch")
+def jax_against_torch(results: Results, options: FigureOptions) -> Drawn | None:
+    pairs = framework_pairs(results)
+    every = [(jax, _gains(partial(shared_curves, results, jax, torch))) for jax, torch in pairs]
+    return _gains_figure(every, "JAX over PyTorch", options)
 
 
 def _gains_figure(
-    data: list[tuple[Source, dict[tuple[str, str], np.ndarray]]], label: str
-) -> tuple[Figure, str] | None:
+    every: list[tuple[Source, Gains]], label: str, options: FigureOptions
+) -> Drawn | None:
+    data = [(source, gains) for source, gains in every if gains]
     if not data:
         return None
     present = [key for _, gains in data for key in gains]
@@ -83,7 +85,7 @@ def _gains_figure(
     means = {"markersize": mark(1.7), "markeredgecolor": "white", "markeredgewidth": stroke(0.3)}
     keys: dict[str, Look] = {name.upper(): of_precision(name) | DOTS | means for name in precisions}
     titles = [(str(source), [""]) for source, _ in data]
-    figure, groups = frame(titles, ("", label), keys, tick_lines=3.6)
+    figure, groups = frame(titles, ("", label), keys, options, tick_lines=3.6)
     width = 0.8 / len(precisions)
     for (panel,), (_, gains) in zip(groups, data):
         for (suite, precision), ratios in gains.items():
@@ -99,4 +101,4 @@ def _gains_figure(
         panel.set_xticks(range(len(suites)), names, rotation=35, ha="right", rotation_mode="anchor")
         panel.set_xlim(-0.5, len(suites) - 0.5)
         panel.grid(False, axis="x")
-    return figure, "" if log_axes(groups, "y") else OWN_RANGES
+    return Drawn(figure, [] if set_scales(groups, "y") else [OWN_RANGES])

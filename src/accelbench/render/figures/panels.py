@@ -8,37 +8,50 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .looks import Look, inches
+from ...config.schema import FigureOptions
+from ...host.errors import Fatal
+from .looks import Look, StyledFigure, inches
 
 PAGE_INCHES, TALLEST_INCHES = 6.5, 7.6
 WIDEST_PANEL, LOWEST_PANEL, HIGHEST_PANEL = 3.0, 0.5, 1.5
+SMALLEST_PANEL = 0.3  # even in a size that was asked for
 LETTER, LINE = 0.62, 1.25  # of the font's size
-NARROWEST_LETTERS = 9  # of a panel
+NARROWEST_LETTERS, ROOMY_LETTERS = 9, 11  # of a panel: across the page, and in a width asked for
 
 
-class Group(NamedTuple):
-    number: int
+class Block(NamedTuple):
+    """Panels of one group that stand side by side."""
+
+    number: int  # of the group
     title: str
     parts: Sequence[str]  # its panels' titles
 
 
-def _rows(groups: list[Group], most: int) -> list[list[Group]]:
+def _count(row: list[Block]) -> int:
+    return sum(len(block.parts) for block in row)
+
+
+def _rows(groups: list[Block], room: float, numbers: float, panel: float) -> list[list[Block]]:
+    """Each block needs `numbers` inches for its axis, and each panel at least `panel`."""
     widest = max(len(group.parts) for group in groups)
     if widest == 1:
         across = 4 if len(groups) in (4, 7) or len(groups) > 7 else 3
     else:
         across = widest if widest >= 3 and len(groups) <= 3 else max(6, widest)
-    across = min(across, most)
-    rows: list[list[Group]] = [[]]
+    across = min(across, max(1, int((room - numbers) / panel)))
+    rows: list[list[Block]] = [[]]
     for group in groups:
         for start in range(0, len(group.parts), across):
             piece = group._replace(parts=group.parts[start : start + across])
-            if sum(len(other.parts) for other in (*rows[-1], piece)) > across:
+            longer = [*rows[-1], piece]
+            cramped = len(longer) * numbers + _count(longer) * panel > room
+            if rows[-1] and (_count(longer) > across or cramped):
                 rows.append([])
             rows[-1].append(piece)
     return rows
@@ -53,18 +66,25 @@ def _wrapped(text: str, width: float, size: str) -> str:
     return textwrap.fill(text, letters, max_lines=4, placeholder="…")
 
 
+def _fitted(block: Block, width: float) -> Block:
+    """With its titles wrapped to panels of this width."""
+    title = _wrapped(block.title, 0.95 * len(block.parts) * width, "axes.titlesize")
+    parts = [_wrapped(part, width, "legend.fontsize") for part in block.parts]
+    return Block(block.number, title, parts)
+
+
 def _height(texts: list[str], size: str) -> float:
     return LINE * inches(size) * max(len(text.splitlines()) for text in texts)
 
 
-def legend_height(keys: dict[str, Look]) -> tuple[int, float]:
-    """And before it, the number of columns."""
-    em = inches("legend.fontsize")
-    widths = [em * (LETTER * len(name) + 4) for name in keys]
-    rows = math.ceil(sum(widths) / PAGE_INCHES)
-    if rows > 1:
-        rows = math.ceil(len(keys) / max(1, PAGE_INCHES // max(widths)))
-    return math.ceil(len(keys) / rows), em * (1.5 * rows + 0.6)
+def _legend_columns(keys: dict[str, Look], width: float) -> int:
+    """As many as fit. Matplotlib fills one column after the other."""
+    widths = [inches("legend.fontsize") * (LETTER * len(name) + 3.6) for name in keys]
+    for rows in range(1, len(keys)):
+        columns = np.array_split(widths, math.ceil(len(keys) / rows))
+        if sum(map(max, columns)) <= width:
+            return len(columns)
+    return 1
 
 
 def add_legend(figure: Figure, keys: dict[str, Look], place: Any = "upper center") -> None:
@@ -72,7 +92,7 @@ def add_legend(figure: Figure, keys: dict[str, Look], place: Any = "upper center
         [Line2D([], [], **properties) for properties in keys.values()],
         list(keys),
         loc=place,
-        ncols=legend_height(keys)[0],
+        ncols=_legend_columns(keys, figure.get_figwidth()),
         columnspacing=1,
         handlelength=2.4,
         handletextpad=0.5,
@@ -80,76 +100,91 @@ def add_legend(figure: Figure, keys: dict[str, Look], place: Any = "upper center
     )
 
 
+def side_by_side(options: FigureOptions, heights: list[float]) -> tuple[StyledFigure, Any]:
+    """Panels that need these heights: in a row or, in a narrow figure, one above the other."""
+    width = options.width or PAGE_INCHES
+    stacked = width < 0.8 * PAGE_INCHES
+    height = options.height or (sum(heights) if stacked else max(heights))
+    figure = StyledFigure((width, height), layout="constrained")
+    if stacked:
+        return figure, figure.subplots(len(heights), height_ratios=heights)
+    return figure, figure.subplots(1, len(heights), gridspec_kw={"wspace": 0.06})
+
+
 def frame(
     titles: Sequence[tuple[str, Sequence[str]]],
     labels: tuple[str, str],
     keys: dict[str, Look],
+    options: FigureOptions,
     tick_lines: float = 1,
-) -> tuple[Figure, list[list[Axes]]]:
+) -> tuple[StyledFigure, list[list[Axes]]]:
     """`titles` has each group's own and its panels'. `keys` gives the legend's lines."""
     tick, label, em = inches("ytick.labelsize"), inches("axes.labelsize"), inches("font.size")
     left, numbers, gap = 1.6 * label, 4.6 * tick, 0.9 * em
     below = (0.9 + LINE * tick_lines) * inches("xtick.labelsize") + 0.5 * em
-    room = PAGE_INCHES - left - gap
-    groups = [Group(index, *pair) for index, pair in enumerate(titles)]
-    rows = _rows(groups, max(1, int((room - numbers) / (NARROWEST_LETTERS * LETTER * em + gap))))
+    page = options.width or PAGE_INCHES
+    room = page - left - gap
+    groups = [Block(index, *pair) for index, pair in enumerate(titles)]
+    letters = ROOMY_LETTERS if options.width else NARROWEST_LETTERS
+    rows = _rows(groups, room, numbers - gap, letters * LETTER * em + gap)
 
-    widths = []
-    for row in rows:
-        count = sum(len(group.parts) for group in row)
-        widths.append(min(WIDEST_PANEL, (room - len(row) * (numbers - gap)) / count - gap))
-    if len(rows) > 1 and len({len(group.parts) for group in groups}) == 1:
+    widest = page if options.width else WIDEST_PANEL
+    widths = [min(widest, (room - len(row) * (numbers - gap)) / _count(row) - gap) for row in rows]
+    if len({len(group.parts) for group in groups}) == 1:
         widths = [min(widths)] * len(rows)
-    heads = []
-    for index, (row, width) in enumerate(zip(rows, widths)):
-        rows[index] = row = [
-            Group(
-                group.number,
-                _wrapped(group.title, 0.95 * len(group.parts) * (width + gap), "axes.titlesize"),
-                [_wrapped(part, width + gap, "legend.fontsize") for part in group.parts],
-            )
-            for group in row
-        ]
-        parts = _height([part for group in row for part in group.parts], "legend.fontsize")
-        heads.append((_height([group.title for group in row], "axes.titlesize"), parts))
+    rows = [[_fitted(block, width + gap) for block in row] for row, width in zip(rows, widths)]
+    heads = [
+        (
+            _height([block.title for block in row], "axes.titlesize"),
+            _height([part for block in row for part in block.parts], "legend.fontsize"),
+        )
+        for row in rows
+    ]
 
-    top, bottom = legend_height(keys)[1], 1.4 * label * bool(labels[0])
+    legend_rows = math.ceil(len(keys) / _legend_columns(keys, page))
+    top = inches("legend.fontsize") * (1.5 * legend_rows + 0.6)
+    bottom = 1.4 * label if labels[0] else 0
     around = top + bottom + sum(map(sum, heads)) + len(rows) * (below + 0.3 * em)
-    usual = HIGHEST_PANEL if len(rows) == 1 else 1.15 if len(rows) == 2 else 0.85
+    usual = {1: HIGHEST_PANEL, 2: 1.15}.get(len(rows), 0.85)
+    if options.overlay:  # the axis spans more
+        usual *= 1.25
     height = max(LOWEST_PANEL, min(usual, (TALLEST_INCHES - around) / len(rows)))
+    if options.height:
+        height = (options.height - around) / len(rows)
+    if min(height, *widths) < SMALLEST_PANEL:
+        raise Fatal(
+            f"its panels would be {min(widths):.1f} by {max(height, 0):.1f} inches. Give it a "
+            "larger width or height, or fewer platforms."
+        )
     total = around + len(rows) * height
-    used = max(
-        left + gap + sum(numbers - gap + len(g.parts) * (width + gap) for g in row)
-        for row, width in zip(rows, widths)
-    )
-    start = (PAGE_INCHES - used) / 2
-    figure = Figure((PAGE_INCHES, total))
+    used = max(len(r) * (numbers - gap) + _count(r) * (w + gap) for r, w in zip(rows, widths))
+    start = (room - used) / 2
+    figure = StyledFigure((page, total))
     figure.set_layout_engine("none")
-    place: Look = {"transform": figure.dpi_scale_trans, "ha": "center"}
+
+    def write(x: float, y: float, text: str, size: Any, **look: Any) -> None:
+        at = figure.dpi_scale_trans
+        figure.text(x, y, text, size=rcParams[size], transform=at, ha="center", **look)
 
     axes: list[list[Axes]] = [[] for _ in groups]
     y = total - top
     for row, width, (head, parts) in zip(rows, widths, heads):
         x, y = start + left, y - head - parts - 0.3 * em - height
-        for group in row:
+        above = y + height + 0.2 * em
+        for block in row:
             x += numbers
-            middle = x + (len(group.parts) * (width + gap) - gap) / 2
-            above, size = y + height + 0.2 * em, rcParams["axes.titlesize"]
-            figure.text(
-                middle, above + parts, group.title, va="bottom", weight="bold", size=size, **place
-            )
-            for number, part in enumerate(group.parts):
-                box = x / PAGE_INCHES, y / total, width / PAGE_INCHES, height / total
-                panel = figure.add_axes(box)
+            middle = x + (len(block.parts) * (width + gap) - gap) / 2
+            write(middle, above + parts, block.title, "axes.titlesize", va="bottom", weight="bold")
+            for number, part in enumerate(block.parts):
+                panel = figure.add_axes((x / page, y / total, width / page, height / total))
                 panel.tick_params(labelleft=not number, left=not number)
-                size = rcParams["legend.fontsize"]
-                figure.text(x + width / 2, above, part, va="bottom", size=size, **place)
-                axes[group.number].append(panel)
+                write(x + width / 2, above, part, "legend.fontsize", va="bottom")
+                axes[block.number].append(panel)
                 x += width + gap
             x -= gap
         y -= below
-    place |= {"size": rcParams["axes.labelsize"], "va": "center"}
-    figure.text((PAGE_INCHES + left + numbers) / 2, 0.8 * label, labels[0], **place)
-    figure.text(start + 0.7 * label, (total - top + bottom) / 2, labels[1], rotation=90, **place)
+    write((page + left + numbers) / 2, 0.8 * label, labels[0], "axes.labelsize", va="center")
+    middle = (total - top + bottom) / 2
+    write(start + 0.8 * label, middle, labels[1], "axes.labelsize", va="center", rotation=90)
     add_legend(figure, keys)
     return figure, axes

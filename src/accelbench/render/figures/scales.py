@@ -1,21 +1,28 @@
-"""Logarithmic axes with as many plain numbers as fit."""
+"""Axes with as many plain numbers as fit."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from .looks import inches
+from .panels import LETTER
 
 LEAST_SHARE = 0.7  # of a common axis, which each group's data must span
+MARGIN = 0.06  # of an axis, beyond the data
+STEPS = {10: [[1, 2, 5], [1, 3], [1]], 2: [[1]]}  # from a power to the next, the finest first
 OWN_RANGES = "Each platform has its own vertical scale."
+
+Ticks = dict[float, str]  # each one's label
 
 
 def _plain(value: float) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e4, "k")):
-        if value >= size:
-            return f"{value / (1e3 if suffix == 'k' else size):g}{suffix}"
+    for least, unit, suffix in ((1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k")):
+        if value >= least:
+            return f"{value / unit:g}{suffix}"
     return f"{value:g}".replace("e-0", "e-")
 
 
@@ -26,9 +33,9 @@ def _binary(value: float) -> str:
     return f"{value:g}"
 
 
-def _ticks(low: float, high: float, base: int, most: int) -> dict[float, str]:
+def _ticks(low: float, high: float, base: int, most: int) -> Ticks:
     powers = range(math.floor(math.log(low, base)), math.ceil(math.log(high, base)) + 1)
-    for steps in ((1, 2, 5), (1, 3), (1,)) if base == 10 else ((1,),):
+    for steps in STEPS[base]:
         values = [step * float(base) ** power for power in powers for step in steps]
         values = [value for value in values if low <= value <= high]
         if len(values) <= most:
@@ -40,10 +47,21 @@ def _ticks(low: float, high: float, base: int, most: int) -> dict[float, str]:
     return {value: _binary(value) if base == 2 else _plain(value) for value in values}
 
 
+def _fitting(panel: Axes, which: str, ticks_of: Callable[[int], Ticks]) -> Ticks:
+    """`ticks_of` gives at most so many ticks. Returns the most whose labels have room."""
+    pixels = panel.bbox.width if which == "x" else panel.bbox.height
+    ems = pixels / panel.figure.dpi / inches(f"{which}tick.labelsize")
+    for most in range(max(2, int(ems / 1.7)), 1, -1):
+        ticks = ticks_of(most)
+        letters = max(map(len, ticks.values()), default=0) + 1.3
+        if which == "y" or len(ticks) * letters * LETTER <= ems:
+            break
+    return ticks
+
+
 def set_log(panel: Axes, which: str, low: float, high: float, base: int = 10) -> None:
-    pixels, each = (panel.bbox.width, 3.7) if which == "x" else (panel.bbox.height, 1.7)
-    length = pixels / panel.figure.dpi
-    ticks = _ticks(low, high, base, max(2, int(length / (each * inches(f"{which}tick.labelsize")))))
+    margin = (high / low) ** (0.85 * MARGIN) if base == 2 else 1  # a size starts from the data
+    ticks = _fitting(panel, which, partial(_ticks, low * margin, high / margin, base))
     panel.set(**{f"{which}lim": (low, high), f"{which}scale": "log"})
     axis = getattr(panel, f"{which}axis")
     axis.set_major_locator(ticker.FixedLocator(list(ticks)))
@@ -51,27 +69,45 @@ def set_log(panel: Axes, which: str, low: float, high: float, base: int = 10) ->
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def _range(panels: list[Axes], which: str, margins: tuple[float, float]) -> np.ndarray | None:
-    """In logarithms."""
+def _even_ticks(high: float, most: int) -> Ticks:
+    values = ticker.MaxNLocator(min(6, most), steps=[1, 2, 2.5, 5]).tick_values(0, high)
+    return {value: _plain(value) for value in values if value <= high}
+
+
+def _set_linear(panel: Axes, which: str, low: float, high: float) -> None:
+    ticks = _fitting(panel, which, partial(_even_ticks, high))
+    getattr(panel, f"{which}axis").set_ticks(list(ticks), list(ticks.values()))
+    panel.set(**{f"{which}lim": (low, high)})
+
+
+def _range(panels: list[Axes], which: str, scale: str, foot: float) -> np.ndarray | None:
+    """Around the data, in logarithms on a log scale. A linear one starts from zero."""
     ends = np.array([getattr(panel.dataLim, f"interval{which}") for panel in panels])
-    if not len(ends := np.log(ends[np.isfinite(ends).all(1)])):
+    ends = ends[np.isfinite(ends).all(1)]
+    if not len(ends):
         return None
-    span = max(ends.max() - ends.min(), 0.5)
-    middle = (ends.max() + ends.min()) / 2
-    return middle + span * np.array([-0.5 - margins[0], 0.5 + margins[1]])
+    if scale == "linear":
+        return ends.max() * np.array([MARGIN - foot, 1 + MARGIN])
+    low, high = np.log([ends.min(), ends.max()])
+    return (low + high) / 2 + max(high - low, 0.5) * np.array([-0.5 - foot, 0.5 + MARGIN])
 
 
-def log_axes(groups: list[list[Axes]], which: str, base: int = 10, foot: float = 0.06) -> bool:
+def set_scales(
+    groups: list[list[Axes]], which: str, scale: str = "log", base: int = 10, foot: float = MARGIN
+) -> bool:
     """Call it once the data are drawn. Returns whether the groups have one range.
 
     They do unless that would squeeze one of them, as a GPU's range does a CPU's.
     """
-    ranges = [_range(panels, which, (foot, 0.06)) for panels in groups]
+    ranges = [_range(panels, which, scale, foot) for panels in groups]
     drawn = np.array([ends for ends in ranges if ends is not None])
     whole = np.array([drawn.min(), drawn.max()])
     common = bool(np.diff(whole) <= np.diff(drawn).min() / LEAST_SHARE)
     for panels, ends in zip(groups, ranges):
-        low, high = np.exp(whole if common or ends is None else ends)
+        low, high = whole if common or ends is None else ends
         for panel in panels:
-            set_log(panel, which, low, high, base)
+            if scale == "linear":
+                _set_linear(panel, which, low, high)
+            else:
+                set_log(panel, which, math.exp(low), math.exp(high), base)
     return common

@@ -10,13 +10,14 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 
 from ...analysis.models import model_tables, split, step_name
-from ...analysis.names import METRIC_LABELS, counted, implementation_name, stack_text, status_name
+from ...analysis.names import counted, implementation_name, stack_text, status_name
 from ...analysis.results import Results
 from ...plan.suites import SUITES
-from ...plan.suites.base import LOOSE
 from ...study.claims import Verdict
 from ...study.evidence import Evidence
 from ...worker.records.outcomes import STATUSES
+from ..parts import placed
+from ..plots import LOOSE, plots_of
 from ..prose import beyond, study, summary
 from ..style import PALETTE, PRECISION_LOOKS
 from ..tables.table import Table
@@ -34,7 +35,7 @@ def _rounded(column: pd.Series) -> list[float | None]:
 def _data(results: Results) -> dict[str, Any]:
     """By column, with each text stored once."""
     names = np.array([str(source) for source in results.sources], object)
-    cases = results.cases.sort_values("source", kind="stable")
+    cases = placed(results.cases.sort_values("source", kind="stable"), "line")
     kinds = {name: implementation_name(name) or name for name in cases["implementation"].unique()}
     cases = cases.assign(platform=names[cases["source"]], kind=cases["implementation"].map(kinds))
     texts = {}
@@ -45,13 +46,13 @@ def _data(results: Results) -> dict[str, Any]:
         {
             "name": plot.file if index else suite.name,
             "suite": suite.name,
-            "title": f"{suite.title} ({METRIC_LABELS[plot.metric]})",
+            "title": f"{suite.title} ({plot.y_label})",
             "x": plot.x_label,
             "metric": plot.metric,
-            "y": METRIC_LABELS[plot.metric],
+            "y": plot.y_label,
         }
         for suite in SUITES.values()
-        for index, plot in enumerate(suite.plots)
+        for index, plot in enumerate(plots_of(suite.name))
         if results.measured(suite.name)
     ]
     titles = {

@@ -1,5 +1,7 @@
 """What the study did not measure: tuned routes, transfers and energy."""
 
+import json
+
 import numpy as np
 
 from ...analysis.models import model_tables, split
@@ -68,11 +70,12 @@ def transfers(results: Results) -> str:
 def _offloading(results: Results, source: Source) -> str:
     """Against the host's quickest route."""
     cases = finished(results.of(source, "transfer"))
+    cases = cases.assign(side=[json.loads(shape)["n"] for shape in cases["shape"]])
     device, host = (
-        cases[cases["implementation"] == kind].groupby("n")["time_s"].min()
+        cases[cases["implementation"] == kind].groupby("side")["time_s"].min()
         for kind in ("offload", "host")
     )
-    gains = (host / device).dropna().rename(int).sort_index()
+    gains = (host / device).dropna().sort_index()
     if gains.empty:
         return ""
     paying = gains.index[gains.index > max(gains.index[gains <= 1], default=0)]

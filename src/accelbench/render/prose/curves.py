@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from ...analysis.limits import DISTINCT, Limits, intensity, limits, plain_cases
+from ...analysis.limits import DISTINCT, Bounds, intensity, limits, plain_cases
 from ...analysis.names import METRIC_LABELS, listed
 from ...analysis.ratios import geomean, number, ratio
 from ...analysis.results import Results, Source
 from ...plan.suites import SUITES
-from ...plan.suites.base import LOOSE
+from ..parts import placed
+from ..plots import LOOSE
 from ..style import PRECISION_ORDER
 from .words import duration, percent, sentences, size
 
@@ -20,7 +21,7 @@ EXPLAINED = 0.8  # of the gap that the roofline allows
 def in_focus(results: Results, suite: str) -> list[Source]:
     """The first platform, and the quickest of another kind. The figures show them all."""
     first, *others = results.measured(suite)
-    metric = SUITES[suite].plots[0].metric
+    metric = SUITES[suite].metric
     others = [s for s in others if s.origin != "archived" or s.platform != first.platform]
     others.sort(key=lambda source: -np.nan_to_num(results.of(source, suite)[metric].max()))
     return [first, *others[:1]]
@@ -30,7 +31,7 @@ def explained(results: Results, suite: str) -> list[str]:
     """A paragraph for each platform in focus."""
     paragraphs = []
     for source in in_focus(results, suite):
-        cases = plain_cases(results, source, suite)
+        cases = placed(plain_cases(results, source, suite), "line")
         if cases.empty:
             continue
         tell = {"gemm": _gemm, "bert": _bert, "conv": _conv, "spmm": _spmm, "elementwise": _streams}
@@ -41,7 +42,7 @@ def explained(results: Results, suite: str) -> list[str]:
     return paragraphs
 
 
-def _overhead(what: str, seconds: float, bounds: Limits) -> str:
+def _overhead(what: str, seconds: float, bounds: Bounds) -> str:
     share = bounds.floor_s / seconds
     if np.isnan(share):
         return ""
@@ -53,16 +54,15 @@ def _overhead(what: str, seconds: float, bounds: Limits) -> str:
     )
 
 
-def _any(cases: pd.DataFrame, bounds: Limits) -> list[str]:
-    plot = SUITES[cases["suite"].iloc[0]].plots[0]
-    metric = plot.metric if plot.metric != "time_s" else "gbs"
+def _any(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
+    metric = SUITES[cases["suite"].iloc[0]].metric
     best = cases.loc[cases[metric].fillna(0).idxmax()]
     return [
         f"the best case reaches {number(best[metric])} {METRIC_LABELS[metric]} ({best['case']})."
     ]
 
 
-def _gemm(cases: pd.DataFrame, bounds: Limits) -> list[str]:
+def _gemm(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     squares = cases[cases["line"] != LOOSE]
     if len(squares) < 2:
         return _any(cases, bounds)
@@ -114,7 +114,7 @@ def _precisions(results: Results, source: Source, unit: str) -> str:
     )
 
 
-def _growth(cases: pd.DataFrame, axis: str, bounds: Limits) -> list[str]:
+def _growth(cases: pd.DataFrame, axis: str, bounds: Bounds) -> list[str]:
     """From the smallest size to the largest, over the problems that have both."""
     ends = cases["x"].min(), cases["x"].max()
     small, large = (cases[cases["x"] == x].drop_duplicates("part").set_index("part") for x in ends)
@@ -133,7 +133,7 @@ def _growth(cases: pd.DataFrame, axis: str, bounds: Limits) -> list[str]:
     return [text, _overhead(what, small["time_s"].median(), bounds) if gain > 1 else ""]
 
 
-def _contrast(cases: pd.DataFrame, line: str, names: tuple[str, str], bounds: Limits) -> list[str]:
+def _contrast(cases: pd.DataFrame, line: str, names: tuple[str, str], bounds: Bounds) -> list[str]:
     """Of one kind of case against the others, at the largest size."""
     largest = cases[cases["x"] == cases["x"].max()]
     these, others = largest[largest["line"] == line], largest[largest["line"] != line]
@@ -163,17 +163,17 @@ def _contrast(cases: pd.DataFrame, line: str, names: tuple[str, str], bounds: Li
     return parts
 
 
-def _bert(cases: pd.DataFrame, bounds: Limits) -> list[str]:
+def _bert(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     names = "attention's two products", "the four linear layers"
     return [*_growth(cases, "batch", bounds), *_contrast(cases, "attention", names, bounds)]
 
 
-def _conv(cases: pd.DataFrame, bounds: Limits) -> list[str]:
+def _conv(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     names = "grouped and depthwise layers", "the others"
     return [*_growth(cases, "batch", bounds), *_contrast(cases, "grouped", names, bounds)]
 
 
-def _spmm(cases: pd.DataFrame, bounds: Limits) -> list[str]:
+def _spmm(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     path = cases.groupby("line")["tflops"].agg(geomean).idxmax()
     several, cases = cases["line"].nunique() > 1, cases[cases["line"] == path]
     parts = [f"the quickest path is {path}." if several else "", *_growth(cases, "width", bounds)]
@@ -191,7 +191,7 @@ def _spmm(cases: pd.DataFrame, bounds: Limits) -> list[str]:
     return parts
 
 
-def _streams(cases: pd.DataFrame, bounds: Limits) -> list[str]:
+def _streams(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     streams = bounds.streams
     if len(streams) < 2:
         return _any(cases, bounds)

@@ -138,7 +138,7 @@ def _alone(results: Results) -> str:
     suite = next((name for name in STUDY_SUITES if results.measured(name)), None)
     if suite is None:
         return ""
-    metric, parts = SUITES[suite].plots[0].metric, []
+    metric, parts = SUITES[suite].metric, []
     for source in results.measured(suite):
         cases = finished(results.of(source, suite))
         best = cases.loc[cases[metric].idxmax()]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...analysis.models import model_tables, step_name
-from ...analysis.parts import network_layers
+from ...analysis.networks import network_layers
 from ...analysis.ratios import finished, number
 from ...analysis.results import Results
 from ..style import PRECISION_ORDER

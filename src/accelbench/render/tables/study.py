@@ -1,9 +1,9 @@
 """Tables 1 and 2 of the study, the verdicts on its claims, and other people's timings."""
 
+from ...analysis.columns import SERIES
 from ...analysis.names import stack_text
 from ...analysis.ratios import number
 from ...analysis.results import Results
-from ...analysis.rows import SERIES
 from ...config.catalogue import STUDY
 from ...plan.suites import SUITES
 from ...study import published

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from ...host.paths import read_json
 from ..latex import Raw, escape
 
 LINES_PER_PAGE = 52
@@ -135,6 +137,10 @@ class Table:
                 lines += [rf"{escape(part)}\par" for part in self.note.splitlines()]
             lines.append(r"\end{table*}")
         return Raw("\n".join(lines) + "\n")
+
+
+def read_tables(folder: Path) -> dict[str, Table]:
+    return {fields["name"]: Table(**fields) for fields in read_json(folder / "index.json")}
 
 
 def _row(cells: list[str]) -> str:

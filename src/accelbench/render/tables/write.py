@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...analysis.measurements import write_csv
+from ...host.paths import write_json
 from ...study.claims import TABLED, Verdict
 from ...study.evidence import Evidence
 from . import extra as extra_tables
@@ -14,7 +15,7 @@ from .models import models, networks
 from .table import Table
 
 
-def write_all(evidence: Evidence, verdicts: list[Verdict], folder: Path) -> list[Table]:
+def write_all(evidence: Evidence, verdicts: list[Verdict], folder: Path) -> dict[str, Table]:
     results = evidence.results
     tables = [
         study_tables.devices(),
@@ -32,10 +33,9 @@ def write_all(evidence: Evidence, verdicts: list[Verdict], folder: Path) -> list
         extra_tables.precisions(results),
         extra_tables.external(results),
     ]
-    folder.mkdir(parents=True, exist_ok=True)
-    filled = [table for table in tables if table.rows]
-    for table in filled:
-        name = table.name
+    filled = {table.name: table for table in tables if table.rows}
+    write_json(folder / "index.json", [vars(table) for table in filled.values()])
+    for name, table in filled.items():
         (folder / f"{name}.tex").write_text(table.latex())
         write_csv(pd.DataFrame(table.rows, columns=table.full_header()), folder / f"{name}.csv")
     return filled
