@@ -64,7 +64,7 @@ def reports(tmp_path_factory):
                 fill(folder)
                 results, verdicts = analyse(devices=DEVICES)
             judged = evidence_of(results, devices=DEVICES), list(verdicts.values())
-            tables = {table.name: table for table in write_all(*judged, folder / "tables")}
+            tables = write_all(*judged, folder / "tables")
             write(*judged, tables, folder / "report.html")
             built[fill] = (folder / "report.html").as_uri()
         return built[fill]
@@ -148,7 +148,7 @@ def opened(request, browser, reports, tmp_path):
     return lambda fill: Page(browser, reports(fill), request.param, tmp_path)
 
 
-def test_the_top_says_what_ran_on_what_and_which_is_fastest(opened):  # H1
+def test_the_top_says_what_ran_on_what_and_which_is_fastest(opened):
     page = opened(varied)
     assert "the GC200" in page.text("#answer") and "is the fastest at GEMM" in page.text("#answer")
     platforms = page.text("#platforms")
@@ -161,7 +161,7 @@ def test_the_top_says_what_ran_on_what_and_which_is_fastest(opened):  # H1
     page.assert_tidy()
 
 
-def test_the_selection_survives_back_reload_and_a_link(opened):  # H2, H3
+def test_the_selection_survives_back_reload_and_a_link(opened):
     page = opened(varied)
     page.choose("plot.suite", "SpMM (TFLOP/s)")
     page.choose("plot.platform", "V100")
@@ -195,7 +195,7 @@ def test_the_selection_survives_back_reload_and_a_link(opened):  # H2, H3
     page.assert_tidy()
 
 
-def test_a_point_gives_its_time_and_interval(opened):  # H4, H5
+def test_a_point_gives_its_time_and_interval(opened):
     page = opened(varied)
     page.choose("plot.platform", "V100")
     assert page.boxes("#plot .nsewdrag")[0]["width"] > 0.7 * page.width - 10
@@ -212,7 +212,7 @@ def test_a_point_gives_its_time_and_interval(opened):  # H4, H5
     page.assert_tidy()
 
 
-def test_every_case_is_sorted_and_filtered_exactly(opened):  # H6, H7
+def test_every_case_is_sorted_and_filtered_exactly(opened):
     page = opened(varied)
     if page.width == 1280:
         assert max(box["right"] for box in page.boxes("#cases th")) <= 1280
@@ -249,7 +249,7 @@ def test_every_case_is_sorted_and_filtered_exactly(opened):  # H6, H7
     assert set(pd.read_csv(page.saved("download", "*.csv"))["platform"]) == {"'=1+1"}
 
 
-def test_nothing_changes_unasked(opened):  # H8
+def test_nothing_changes_unasked(opened):
     page = opened(varied)
     page.choose("plot.precision", "All")
     before = page.colours()

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from .analysis import measurements
-from .analysis.columns import PUBLIC
+from .analysis.columns import PUBLIC, TEXTS
 from .analysis.models import model_tables
 from .analysis.results import Results
 from .analysis.selection import select
@@ -32,7 +32,8 @@ class Analysis(Results):
     @functools.cached_property
     def measurements(self) -> pd.DataFrame:
         """Each size of a shape is a column too, and so is its name."""
-        table = self.table[[*PUBLIC, "name"]].astype({"flops": float, "bytes": float})
+        types = {**dict.fromkeys(TEXTS, str), "flops": float, "bytes": float}
+        table = self.table.astype(types)[[*PUBLIC, "name"]]
         shapes = table["shape"][~table["suite"].isin(["models", "external"])].unique()
         sizes = pd.DataFrame([_sizes(shape) for shape in shapes], shapes, dtype="Int64")
         return table.join(sizes.drop(columns=table.columns, errors="ignore"), on="shape")

@@ -88,3 +88,4 @@ COLUMNS = {
     "limit_s": Column(float, _limit, public=False),
 }
 PUBLIC = [name for name, column in COLUMNS.items() if column.public]
+TEXTS = [name for name, column in COLUMNS.items() if column.dtype is str]

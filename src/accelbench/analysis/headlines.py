@@ -20,9 +20,8 @@ def headlines(results: Results) -> str:
     steps, operators = model_tables(results)
     for source in results.own() or results.sources:
         cases = results.of(source)
-        lines.append(
-            f"\n{source}: {cases['status'].eq('ok').sum():,} of {len(cases):,} cases have a result."
-        )
+        timed = cases["status"].eq("ok").sum()
+        lines.append(f"\n{source}: {timed:,} of {len(cases):,} cases have a result.")
         for suite in STUDY_SUITES:
             metric, done = SUITES[suite].metric, finished(results.of(source, suite))
             parts = []
@@ -30,9 +29,8 @@ def headlines(results: Results) -> str:
                 best = group.loc[group[metric].idxmax()]
                 path = best["implementation"] if best["variant"] == "stock" else "dense"
                 what = curve_name("", path, best["precision"])
-                parts.append(
-                    f"{best['variant']} {number(best[metric])} {METRIC_LABELS[metric]} ({what})"
-                )
+                speed = f"{number(best[metric])} {METRIC_LABELS[metric]}"
+                parts.append(f"{best['variant']} {speed} ({what})")
             if parts:
                 lines.append(f"  {SUITES[suite].title:14}best {', '.join(parts)}")
         for case in results.of(source, "external").dropna(subset="value").itertuples():
@@ -40,9 +38,7 @@ def headlines(results: Results) -> str:
         lines += _models(steps[steps["source"] == str(source)], operators)
         lines += _skipped(cases[cases["status"] != "ok"])
         if source.note:
-            lines.append(
-                textwrap.fill(source.note, 100, initial_indent="  ", subsequent_indent="  ")
-            )
+            lines.append(textwrap.indent(textwrap.fill(source.note, 98), "  "))
     if results.set_aside:
         lines += ["", *results.set_aside]
     return "\n".join(lines) + "\n" if lines else "Nothing has been measured.\n"

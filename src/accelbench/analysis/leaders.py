@@ -8,7 +8,7 @@ from .ratios import Ratio, finished, ratio
 from .results import Results, Source
 
 
-class Lead(NamedTuple):
+class Ranking(NamedTuple):
     leader: Source
     closest: Source
     ratio: Ratio  # of those two. Below 1 beyond noise, no platform beats all the others
@@ -24,14 +24,14 @@ def _curve(results: Results, source: Source, suite: str, precision: str) -> pd.D
         precision = "bf16"
     paths = ("csr", "coo") if suite == "spmm" else ("dense",)
     curves = [finished(results.curve(source, suite, path, precision)) for path in paths]
-    return next(filter(len, curves), curves[0])
+    return curves[0] if len(curves[0]) else curves[-1]
 
 
 def entrants(results: Results, suite: str, precision: str) -> list[Source]:
     return [s for s in results.measured(suite) if len(_curve(results, s, suite, precision))]
 
 
-def leads(results: Results, suite: str, precision: str) -> list[Lead]:
+def rankings(results: Results, suite: str, precision: str) -> list[Ranking]:
     """One for each group of platforms that share stock cases. SpMM goes by CSR, else COO."""
     left, found = entrants(results, suite, precision), []
     curves = {str(source): _curve(results, source, suite, precision) for source in left}
@@ -42,7 +42,7 @@ def leads(results: Results, suite: str, precision: str) -> list[Lead]:
             pairs = [(o, r) for o in others if (r := ratio(curves[str(source)], curves[str(o)]))]
             if pairs:
                 closest, least = min(pairs, key=lambda pair: pair[1].value)
-                options.append(Lead(source, closest, least, pairs))
+                options.append(Ranking(source, closest, least, pairs))
         if not options:
             break
         lead = max(options, key=lambda o: (o.ratio.value >= 1, len(o.rivals), o.ratio.value))

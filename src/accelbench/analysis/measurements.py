@@ -35,12 +35,12 @@ def load(archived: bool = True) -> tuple[pd.DataFrame, Headers]:
             reader.read(origin, path, machine)
     replaced = {key: count - 1 for key, count in reader.lines.items()}
     # In an order of their own, so that it does not matter how they were split into files.
-    for key, records in sorted(
-        reader.timings.items(), key=lambda pair: (pair[0][0], pair[1][0]["case"], pair[0])
-    ):
-        record, replaced[key] = pooled(records)
-        del reader.rows[key]
-        reader.rows[key] = reader.row(key[0], reader.headers[key[0]], record)
+    timings = sorted(reader.timings.items(), key=lambda t: (t[0][0], t[1][0]["case"], t[0]))
+    for key, records in timings:
+        reader.rows[key] = reader.rows.pop(key)
+        if len(records) > 1:
+            record, replaced[key] = pooled(records)
+            reader.rows[key] = reader.row(key[0], reader.headers[key[0]], record)
     table = reader.table()
     table["lines"] = [reader.lines[key] for key in reader.rows]
     table["replaced"] = [replaced[key] for key in reader.rows]

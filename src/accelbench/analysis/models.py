@@ -19,17 +19,8 @@ COLUMNS = [
     *("roofline_share", "roofline", "weights_bytes", "cache_bytes", "fits"),
     *("cost_per_million", "joules_per_million", "source", "framework"),
 ]
-OPERATOR_COLUMNS = [
-    *STEP,
-    "operator",
-    "kind",
-    "time_s",
-    "share",
-    "flops",
-    "calls",
-    "untimed_calls",
-    "source",
-]
+SHARES = ["time_s", "share", "flops", "calls", "untimed_calls"]
+OPERATOR_COLUMNS = [*STEP, "operator", "kind", *SHARES, "source"]
 KINDS = {
     "products": r"(add|b|badd|_grouped_)?b?mm|mv|dot",
     "attention": r"attention.*",
@@ -50,17 +41,10 @@ def _calls(cases: pd.DataFrame, step: Step) -> pd.DataFrame:
     """A row for each distinct call, whether or not it was measured."""
     cases = cases[cases["precision"] == step["precision"]].drop_duplicates("part", keep="last")
     calls = cases.set_index("part").reindex(list(step["calls"]))
-    names = (
-        calls["case"]
-        .fillna("not yet measured")
-        .str.extract(r"^(\D\S*(?: backward| yet measured)?)")[0]
-    )
-    return calls.assign(
-        count=list(step["calls"].values()),
-        operator=names.mask(calls.index == part(VIEW), VIEWS),
-        flops=calls["flops"].astype(float),
-        bytes=calls["bytes"].astype(float),
-    )
+    labels = calls["case"].fillna("not yet measured")
+    names = labels.str.extract(r"^(\D\S*(?: backward| yet measured)?)")[0]
+    operators = names.mask(calls.index == part(VIEW), VIEWS)
+    return calls.assign(count=list(step["calls"].values()), operator=operators)
 
 
 def _roof(results: Results, source: Source, precision: str) -> tuple[float, float, str]:
@@ -136,14 +120,11 @@ def model_tables(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
     totals, operators = [], []
     for source in results.sources:
         cases = results.of(source, "models")
-        for step in results.header(source, "models").get("steps", []) if len(cases) else ():
-            calls = _calls(cases, step)
-            names = {
-                **step,
-                "platform": source.platform,
-                "origin": source.origin,
-                "source": str(source),
-            }
+        if cases.empty:
+            continue
+        where = {"platform": source.platform, "origin": source.origin, "source": str(source)}
+        for step in results.header(source, "models").get("steps", []):
+            calls, names = _calls(cases, step), {**step, **where}
             names["framework"] = cases["framework"].iloc[0]
             views = calls["operator"] == VIEWS
             # A CPU does the host's work too. Another device runs ahead of it, or waits for it.
@@ -153,13 +134,12 @@ def model_tables(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
                 calls = calls[~views]
             totals.append(names | _total(results, source, step, calls) | {"host_s": host})
             operators += [names | row for row in _by_operator(calls).to_dict("records")]
-    tables = (
-        pd.DataFrame(totals, columns=COLUMNS),
-        pd.DataFrame(operators, columns=OPERATOR_COLUMNS),
-    )
-    for table in tables:
-        table["sequence"] = table["sequence"].replace(0, None).astype("Int64")
-    return tables
+    return _table(totals, COLUMNS), _table(operators, OPERATOR_COLUMNS)
+
+
+def _table(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(sequence=table["sequence"].replace(0, None).astype("Int64"))
 
 
 def step_name(row: Any) -> str:
@@ -185,15 +165,17 @@ def facts(row: Any, operators: pd.DataFrame) -> list[str]:
         f"{least}{number(1e3 * row.time_s)} ms",
         f"{most}{number(row.per_second)} {row.unit} a second",
         f"{shares.max():.0%} in {shares.idxmax()}",
-        f"{row.roofline_share:.0%} of the roofline" if row.roofline_share > 0 else "",
-        f"the host needs at least {number(1e3 * row.host_s)} ms"
-        if row.host_s > row.time_s / 10
-        else "",
-        f"{million} cost {number(row.cost_per_million)}" if row.cost_per_million > 0 else "",
-        f"{number(row.joules_per_million / 3.6e6)} kWh for {million}"
-        if row.joules_per_million > 0
-        else "",
-        "it would NOT fit into memory" if row.fits is False else "",
-        f"untimed: {row.untimed}" if row.lower_bound else "",
     ]
-    return [fact for fact in found if fact]
+    if row.roofline_share > 0:
+        found.append(f"{row.roofline_share:.0%} of the roofline")
+    if row.host_s > row.time_s / 10:
+        found.append(f"the host needs at least {number(1e3 * row.host_s)} ms")
+    if row.cost_per_million > 0:
+        found.append(f"{million} cost {number(row.cost_per_million)}")
+    if row.joules_per_million > 0:
+        found.append(f"{number(row.joules_per_million / 3.6e6)} kWh for {million}")
+    if row.fits is False:
+        found.append("it would NOT fit into memory")
+    if row.lower_bound:
+        found.append(f"untimed: {row.untimed}")
+    return found

@@ -2,26 +2,17 @@
 
 from ..worker.records.types import Header
 
-METRIC_LABELS = {"tflops": "TFLOP/s", "gbs": "GB/s", "time_s": "Seconds"}
+METRIC_LABELS = {"tflops": "TFLOP/s", "gbs": "GB/s"}
 
 
-def listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def listed(items: list[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def stack_text(software: dict[str, str]) -> str:
-    names = {
-        "torch": "PyTorch",
-        "jax": "JAX",
-        "libtpu": "libtpu",
-        "cuda": "CUDA",
-        "rocm": "ROCm",
-        "poptorch": "PopTorch",
-        "sambaflow": "SambaFlow",
-    }
-    return ", ".join(
-        f"{title} {software[name]}" for name, title in names.items() if name in software
-    )
+    titles = ["PyTorch", "JAX", "libtpu", "CUDA", "ROCm", "PopTorch", "SambaFlow"]
+    versions = {title: software.get(title.lower().removeprefix("py")) for title in titles}
+    return ", ".join(f"{title} {version}" for title, version in versions.items() if version)
 
 
 def framework(header: Header) -> str:
@@ -30,15 +21,13 @@ def framework(header: Header) -> str:
 
 
 def implementation_name(implementation: str) -> str:
-    return {"dense": "", "pyg": "PyG", "csr": "CSR", "coo": "COO"}.get(
-        implementation, implementation.replace("_", " ")
-    )
+    names = {"dense": "", "pyg": "PyG", "csr": "CSR", "coo": "COO"}
+    return names.get(implementation, implementation.replace("_", " "))
 
 
 def curve_name(platform: str, implementation: str, precision: str) -> str:
-    return " ".join(
-        filter(None, [platform.upper(), implementation_name(implementation), precision.upper()])
-    )
+    words = platform.upper(), implementation_name(implementation), precision.upper()
+    return " ".join(filter(None, words))
 
 
 def status_name(status: str) -> str:

@@ -30,21 +30,28 @@ class Source(NamedTuple):
     def note(self) -> str:
         """What a reader should know about an archived run."""
         file = ORIGINS["archived"] / f"{self.platform}.txt"
-        return (
-            " ".join(file.read_text().split())
-            if self.origin == "archived" and file.exists()
-            else ""
-        )
+        if self.origin != "archived" or not file.exists():
+            return ""
+        return " ".join(file.read_text().split())
 
     @property
     def phrase(self) -> str:
         """For a sentence, as in "the imported A100 (2 threads)"."""
         name, _, more = self.title.partition(", ")
-        origin = "" if self.origin == "local" else self.origin
-        return " ".join(filter(None, ["the", origin, name, more and f"({more})"]))
+        article = "the" if self.origin == "local" else f"the {self.origin}"
+        return f"{article} {name} ({more})" if more else f"{article} {name}"
 
     def __str__(self) -> str:
         return self.title + ("" if self.origin == "local" else f" ({self.origin})")
+
+
+class Unit(NamedTuple):
+    """The curve that counts as 1."""
+
+    source: Source
+    implementation: str
+    precision: str
+    variant: str
 
 
 @dataclass
@@ -69,14 +76,10 @@ class Results:
         return {key[2:]: curve for key, curve in self._curves.items() if key[:2] == prefix}
 
     def curve(
-        self,
-        source: Source,
-        suite: str,
-        implementation: str,
-        precision: str,
-        variant: str = "stock",
+        self, source: Source, suite: str, path: str, precision: str, variant: str = "stock"
     ) -> pd.DataFrame:
-        key = self.sources.index(source), suite, implementation, precision, variant
+        """`path` is the implementation."""
+        key = self.sources.index(source), suite, path, precision, variant
         return self._curves.get(key, self._nothing)
 
     @functools.cached_property
@@ -91,7 +94,7 @@ class Results:
         index = self.sources.index(source)
         if suite is None:
             return self.cases[self.cases["source"] == index]
-        return self._parts.get((index, suite), self.cases[:0])
+        return self._parts[index, suite] if (index, suite) in self._parts else self.cases[:0]
 
     def drawn(self, source: Source, suite: str) -> pd.DataFrame:
         """What a suite's figure shows: stock cases, or tuned ones where no stock case finished."""
@@ -133,9 +136,7 @@ class Results:
         names = [self.wanted_baseline, "v100"]
         return sorted(self.measured(suite), key=lambda s: [*names, s.platform].index(s.platform))
 
-    def unit(
-        self, suite: str, implementation: str, curve: pd.DataFrame | None = None
-    ) -> tuple[Source, str, str, str] | None:
+    def unit(self, suite: str, path: str, curve: pd.DataFrame | None = None) -> Unit | None:
         """What counts as 1: a baseline's stock FP32, or the nearest thing that it finished.
 
         For a curve, that is the first which shares a case with it, and its own label's come first.
@@ -143,15 +144,14 @@ class Results:
         sources = self.baselines(suite)
         if curve is not None and (label := curve["label"].iloc[0]):
             sources.sort(key=lambda s: (s.platform != self.wanted_baseline, s.label != label))
-        names = SUITES[suite].compared_with.get(implementation, [implementation])
-        for source, variant, name, precision in product(
-            sources, ("stock", "tuned"), names, REFERENCES
-        ):
+        names = SUITES[suite].compared_with.get(path, [path])
+        choices = product(sources, ("stock", "tuned"), names, REFERENCES)
+        for source, variant, name, precision in choices:
             base = self.curve(source, suite, name, precision, variant)
             if not base.empty:
                 timed = base.index[base["time_s"].notna()]
                 if len(timed if curve is None else timed.intersection(curve.index)):
-                    return source, name, precision, variant
+                    return Unit(source, name, precision, variant)
         return None
 
     def save(self, folder: Path) -> None:
@@ -166,8 +166,10 @@ class Results:
     def read(cls, folder: Path, config: Config) -> "Results":
         rows, headers, baseline, set_aside = read_json(folder / "sources.json")
         sources = [Source(*row) for row in rows]
+        with pd.option_context("future.infer_string", False):  # text as objects, as it was saved
+            cases = pd.read_parquet(folder / "cases.parquet")
         return cls(
-            pd.read_parquet(folder / "cases.parquet"),
+            cases,
             [s._replace(entry=refined(s.platform, s.device, config.catalogue)) for s in sources],
             {tuple(key): header for key, header in headers},
             config,

@@ -10,7 +10,7 @@ import pandas as pd
 from ..host.errors import Fatal
 from ..worker.records.types import Header, Record, Step
 from . import journals
-from .columns import COLUMNS, SERIES
+from .columns import COLUMNS, SERIES, TEXTS
 from .inputs import Versions
 
 # A row holds its series, and then these three groups of columns.
@@ -75,9 +75,10 @@ class Reader:
         return (*series, *map(record.get, COPIED), *derived, *self.shapes[case])
 
     def table(self) -> pd.DataFrame:
+        """Text stays in Python objects, which are quicker than Arrow's in small tables."""
         table = pd.DataFrame(list(self.rows.values()), columns=NAMES, dtype=object)
-        table = table.astype({name: column.dtype for name, column in COLUMNS.items()})
-        return table.fillna({name: "" for name, column in COLUMNS.items() if column.dtype is str})
+        table = table.astype({name: c.dtype for name, c in COLUMNS.items() if name not in TEXTS})
+        return table.fillna(dict.fromkeys(TEXTS, ""))
 
 
 def owner(series: Series) -> Any:

@@ -1,6 +1,7 @@
 """Which of the journal's series are shown, as which sources, and what is set aside."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
@@ -32,10 +33,10 @@ class Owner(NamedTuple):
     series: str = ""
 
 
-def owner_of(series: Series, header: Header, apart: bool = False) -> Owner:
+def owner_of(series: Series, header: Header, show: Iterable[str] = ()) -> Owner:
     platform, origin, name, run, machine, label = series
     owner = Owner(origin, platform, label, header["device"], machine and f"machine {machine}")
-    if header.get("timings") or apart:  # these supersede nothing
+    if header.get("timings") or _names(series).intersection(show):  # these supersede nothing
         threads = counted(header["threads"], "thread") if header["threads"] else ""
         return owner._replace(threads=threads, run=f"run {run}", series=f"series {name}")
     return owner
@@ -52,14 +53,12 @@ def supersede(table: pd.DataFrame, headers: Headers, run: str, show: list[str]) 
         series = tuple(key)
         header = headers[series]
         when = header.get("started_at") or max(cases["measured_at"])
-        rank = series[1] == "local" and header["run"] == run, when, series
-        rivals[owner_of(series, header, _asked_for(series, show)), suite].append(
-            (rank, cases.index)
-        )
+        owner = owner_of(series, header, show)
+        rank = owner.origin == "local" and header["run"] == run, when, series
+        rivals[owner, suite].append((rank, header, cases.index))
     for group in rivals.values():
-        *losers, ((*_, winner), _) = sorted(group, key=lambda rival: rival[0])
-        for (*_, loser), rows in losers:
-            old, new = headers[loser], headers[winner]
+        *losers, (_, new, _) = sorted(group, key=lambda rival: rival[0])
+        for _, old, rows in losers:
             what = differences(old, new) or ["a later run"]
             name = old["series"] if old["series"] != new["series"] else old["run"]
             reasons[rows] = (
@@ -72,8 +71,10 @@ def supersede(table: pd.DataFrame, headers: Headers, run: str, show: list[str]) 
     return reasons
 
 
-def _asked_for(series: Series, show: list[str]) -> bool:
-    return series[2] in show or series[3] in show
+def _names(series: Series) -> set[str]:
+    """By which `show` can ask for it."""
+    _, _, name, run, _, _ = series
+    return {name, run}
 
 
 def _titles(owners: list[Owner], config: Config) -> list[str]:
@@ -95,9 +96,9 @@ def _titles(owners: list[Owner], config: Config) -> list[str]:
 
 def select(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
     """Also completes the table's `set_aside` column."""
-    known = sorted({name for series in headers for name in series[2:4]})
-    for name in set(config.show) - set(known):
-        raise Fatal(f"config.show: {unknown('series or run', name, known)}")
+    known = sorted({name for series in headers for name in _names(series)})
+    if wrong := [name for name in config.show if name not in known]:
+        raise Fatal(f"config.show: {unknown('series or run', wrong[0], known)}")
     table["set_aside"] = supersede(table, headers, config.run, config.show)
     theirs = table["origin"] == "published"
     results = _sourced(table[~theirs], headers, config)
@@ -111,9 +112,7 @@ def select(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
 
 
 def _sourced(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
-    owners = {
-        key: owner_of(key, header, _asked_for(key, config.show)) for key, header in headers.items()
-    }
+    owners = {key: owner_of(key, header, config.show) for key, header in headers.items()}
     cases = table[table["set_aside"] == ""]
     of_case = [owners[key] for key in zip(*(cases[name].tolist() for name in SERIES))]
     order = [*(platform.name for platform in config.chosen_platforms()), *STUDY, *config.catalogue]

@@ -1,7 +1,5 @@
 """summary.csv: each curve's geometric mean, relative to the baseline."""
 
-from itertools import islice
-
 import pandas as pd
 
 from .columns import CURVE, SERIES
@@ -16,6 +14,8 @@ COLUMNS = [
     *("cases", "tflops", "gbs", "baseline_origin", "baseline_series", "baseline_curve"),
     *("machine", "label", "device", "baseline_title", "framework"),
 ]
+
+Pair = tuple[pd.DataFrame, pd.DataFrame]  # a curve, and the one that it is held against
 
 
 def own_grid(curve: pd.DataFrame, base: pd.DataFrame) -> float:
@@ -43,26 +43,23 @@ def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
         curve = as_curve(cases)
         peers = results.published if row["origin"] == "published" and results.published else results
         if unit := peers.unit(row["suite"], row["implementation"], curve):
-            base = peers.curve(unit[0], row["suite"], *unit[1:])
+            base = peers.curve(unit.source, row["suite"], *unit[1:])
             row.update(
-                baseline=unit[0].platform,
-                baseline_origin=unit[0].origin,
+                baseline=unit.source.platform,
+                baseline_origin=unit.source.origin,
                 baseline_series=base["series"].iloc[0],
-                baseline_title=unit[0].title,
-                baseline_curve=" ".join(unit[1:]),
+                baseline_title=unit.source.title,
+                baseline_curve=f"{unit.implementation} {unit.precision} {unit.variant}",
                 relative_own_grid=own_grid(curve, base),
             )
             if shared := ratio(curve, base):
-                row.update(
-                    zip(("relative", "relative_low", "relative_high", "shared_cases"), shared)
-                )
+                row.update(relative=shared.value, shared_cases=shared.cases)
+                row.update(relative_low=shared.low, relative_high=shared.high)
         rows.append(row)
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def tuning_pairs(
-    results: Results, source: Source, suite: str
-) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+def tuning_pairs(results: Results, source: Source, suite: str) -> dict[str, Pair]:
     """By precision: the tuned curve and its stock one. A tuned SpMM is held against CSR."""
     pairs = {}
     for (implementation, precision, variant), tuned in results.curves(source, suite).items():
@@ -75,23 +72,19 @@ def tuning_pairs(
 
 def framework_pairs(results: Results) -> list[tuple[Source, Source]]:
     """JAX, and torch on the same model of device and with as many threads."""
-    headers = [(source, results.header(source)) for source in results.sources]
-    pairs = []
-    for source, header in (pair for pair in headers if framework(pair[1]) == "jax"):
-        alike = (
-            other
-            for other, theirs in headers
-            if framework(theirs) == "torch"
-            and theirs["device"] == header["device"]
-            and theirs["threads"] == header["threads"]
-        )
-        pairs += [(source, other) for other in islice(alike, 1)]
-    return pairs
+    first: dict[tuple[str, int | None], Source] = {}  # torch's, by device and threads
+    with_jax = []
+    for source in results.sources:
+        header = results.header(source)
+        key = header["device"], header["threads"]
+        if framework(header) == "torch":
+            first.setdefault(key, source)
+        elif framework(header) == "jax":
+            with_jax.append((source, key))
+    return [(source, first[key]) for source, key in with_jax if key in first]
 
 
-def shared_curves(
-    results: Results, source: Source, other: Source, suite: str
-) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+def shared_curves(results: Results, source: Source, other: Source, suite: str) -> dict[str, Pair]:
     """By precision: the two sources' stock curves. For SpMM, those of CSR."""
     pairs = {}
     for (path, precision, variant), curve in results.curves(source, suite).items():

@@ -56,9 +56,7 @@ class Platform(Strict):
     title: Text
     backend: Annotated[str, one_of("back end", *BACKENDS)]
     match: Annotated[str, AfterValidator(regex)] = ""
-    precisions: Annotated[list[Precision], DISTINCT, WORDS] = Field(
-        default=["fp16", "fp32", "fp64"]
-    )
+    precisions: Annotated[list[Precision], DISTINCT, WORDS] = Field(["fp16", "fp32", "fp64"])
     variants: Annotated[list[Variant], DISTINCT, WORDS] = Field(default=["stock", "tuned"])
     peaks: dict[Precision, Positive] = Field(default={})
     bandwidth_gbs: Positive | None = None
@@ -104,13 +102,8 @@ def _built_in() -> dict[str, Any]:
 def load(overrides: dict[str, Any]) -> dict[str, Platform]:
     """The built-in entries with a config's `devices` laid over them."""
     known = _built_in()
-    entries = merged(
-        known,
-        {
-            name.lower() if name.lower() in known else name: entry
-            for name, entry in overrides.items()
-        },
-    )
+    own = {name.lower() if name.lower() in known else name: v for name, v in overrides.items()}
+    entries = merged(known, own)
 
     def resolved(name: str, seen: tuple[str, ...] = ()) -> dict[str, Any]:
         entry = {key: value for key, value in (entries[name] or {}).items() if value is not None}

@@ -45,7 +45,9 @@ def _nvidia() -> str:
         re.MULTILINE,
     )
     wanted = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
-    for index, name, uuid, slices in cards if wanted else ():
+    if not wanted:
+        return ""
+    for index, name, uuid, slices in cards:
         if wanted == index or uuid.startswith(wanted) or f"UUID: {wanted}" in slices:
             lines = slices.strip().splitlines()
             lines = [line for line in lines if f"UUID: {wanted}" in line] or lines

@@ -42,9 +42,8 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", str(key), cls.model_fields))
+        if isinstance(data, dict) and (keys := [k for k in data if k not in cls.model_fields]):
+            raise ValueError(unknown("key", str(keys[0]), cls.model_fields))
         return data
 
     def changed(self, **values: Any) -> Self:
@@ -82,18 +81,29 @@ def one_of(kind: str, *valid: str) -> BeforeValidator:
 
 def precision_name(value: Any) -> str:
     name = re.sub(r"^(torch|np|numpy|jnp)\.|[ _-]", "", str(value).strip().lower())
-    return chosen(
-        "precision", PRECISION_NAMES.get(name, name if name in PRECISIONS else value), PRECISIONS
-    )
+    name = PRECISION_NAMES.get(name, name)
+    return chosen("precision", name if name in PRECISIONS else value, PRECISIONS)
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _listed(separator: str) -> Callable[[Any], Any]:
-    def split(value: Any) -> Any:
-        if isinstance(value, str):
-            return re.split(separator, value.strip())
-        return value if isinstance(value, list | tuple) else [value]
+    return lambda v: re.split(separator, v.strip()) if isinstance(v, str) else as_list(v)
 
-    return split
+
+def tuples(kind: str, *names: str) -> BeforeValidator:
+    """For a list of lists that each hold these values. One of them may stand alone."""
+
+    def nested(value: Any) -> Any:
+        several = isinstance(value, list) and all(isinstance(v, list | tuple) for v in value)
+        items = value if several else [value]
+        if not all(isinstance(item, list | tuple) and len(item) == len(names) for item in items):
+            raise ValueError(f"{kind} is [{', '.join(names)}], not {value}.")
+        return items
+
+    return BeforeValidator(nested)
 
 
 Count = Annotated[int, BeforeValidator(whole), Field(ge=1)]

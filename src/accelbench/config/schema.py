@@ -26,6 +26,7 @@ from .fields import (
     Strict,
     Text,
     Variant,
+    as_list,
     chosen,
     one_of,
 )
@@ -35,6 +36,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 Precisions = Annotated[list[Precision], FILLED, DISTINCT, WORDS]
 Variants = Annotated[list[Variant], FILLED, DISTINCT, WORDS]
+SuiteName = Annotated[str, one_of("suite", *SUITES)]
 Scale = Annotated[str, one_of("scale", "log", "linear")]
 
 
@@ -83,9 +85,7 @@ class FigureOptions(Strict):
 
 class Paper(Strict):
     title: Text
-    authors: Annotated[
-        list[Text], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
-    ]
+    authors: Annotated[list[Text], BeforeValidator(as_list)]
     style: Place | None
     folder: Place | None
 
@@ -110,9 +110,7 @@ class Paper(Strict):
 class Config(Strict):
     scale: Annotated[str, one_of("scale", "smoke", "quick", "paper")]
     platforms: Annotated[list[Text], NAMES]
-    suites: (
-        Annotated[list[Annotated[str, one_of("suite", *SUITES)]], FILLED, DISTINCT, WORDS] | None
-    )
+    suites: Annotated[list[SuiteName], FILLED, DISTINCT, WORDS] | None
     precisions: Precisions | None
     variants: Variants | None
     run: Text
@@ -188,9 +186,8 @@ _Complete = create_model("Config", __base__=Config, **_sections)
 
 def from_values(values: Mapping[str, Any]) -> Config:
     """The defaults with these values laid over them."""
-    config = validated(
-        _Complete, merged(read_yaml(paths.WORKFLOW / "config.yaml"), dict(values)), "config"
-    )
+    defaults = read_yaml(paths.WORKFLOW / "config.yaml")
+    config = validated(_Complete, merged(defaults, dict(values)), "config")
     try:
         names = [chosen("platform", name, ["auto", *config.catalogue]) for name in config.platforms]
         for program in config.external.programs:
@@ -203,16 +200,18 @@ def from_values(values: Mapping[str, Any]) -> Config:
 
 def overrides(entries: Iterable[str]) -> dict[str, Any]:
     """From KEY=VALUE, where the key may be dotted and the value is YAML."""
-    layers: list[Any] = []
+    values: dict[str, Any] = {}
     for entry in entries:
         key, equals, text = entry.partition("=")
         if not equals:
             raise Fatal(f"--config takes KEY=VALUE, not '{entry}'.")
-        value = parse_yaml(text, f"--config {key}") if text.lstrip()[:1] in "[{\"'" else text
-        layers.append(
-            functools.reduce(lambda inner, name: {name: inner}, key.strip().split(".")[::-1], value)
-        )
-    return functools.reduce(merged, layers, {})
+        value: Any = text
+        if text.lstrip()[:1] in "[{\"'":
+            value = parse_yaml(text, f"--config {key}")
+        for name in reversed(key.strip().split(".")):
+            value = {name: value}
+        values = merged(values, value)
+    return values
 
 
 def layered(files: Iterable[Path], values: Mapping[str, Any]) -> dict[str, Any]:

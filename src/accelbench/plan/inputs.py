@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ..config.catalogue import Platform
 from ..config.schema import Config
-from ..datasets.matrices.store import Store, is_file_name
 from ..datasets.models import layers
 from ..datasets.models.collect import Traces, collect
 from ..host.paths import RESOURCES
@@ -29,6 +28,10 @@ def collect_matrices(config: Config) -> Found:
     names = wanted(config, "spmm", "matrices")
     if "spmm" in wanted(config, "energy", "cases"):
         names = [*names, energy.MATRIX]
+    if not names:
+        return {}, []
+    from ..datasets.matrices.store import Store, is_file_name  # SciPy is slow to load
+
     groups = Store(RESOURCES, section.mirror).collect(names, section.select)
     files = [Path(name).expanduser() for name in names if is_file_name(name)]
     files += [

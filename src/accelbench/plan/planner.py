@@ -67,18 +67,17 @@ def grid(suite: Suite, axes: Axes, context: Context) -> Iterator[tuple[Point, di
 
 
 def _ascending(values: list[Any]) -> list[Any]:
-    if values and isinstance(values[0], int | tuple):
-        return sorted(
-            values, key=lambda value: math.prod(value) if isinstance(value, tuple) else value
-        )
-    return values
+    if values and isinstance(values[0], tuple):
+        return sorted(values, key=math.prod)
+    return sorted(values) if values and isinstance(values[0], int) else values
 
 
 def model_precisions(config: Config, platform: Platform) -> list[str]:
     """Those asked for, else the one that a model would usually run in there."""
     usual = ("fp32",) if platform.hardware == "cpu" else ("bf16", "fp16", "fp32")
-    asked = [name for name in config.precisions or () if name in WIDE]
-    return asked or [name for name in (*usual, *WIDE) if name in platform.precisions][:1]
+    if asked := [name for name in config.precisions or () if name in WIDE]:
+        return asked
+    return [name for name in (*usual, *WIDE) if name in platform.precisions][:1]
 
 
 class Planner:
@@ -92,27 +91,21 @@ class Planner:
     ) -> None:
         self.config = config
         self.platform = platform
-        wanted = model_precisions(config, platform)
-        steps = {
-            point: [step for step in found if step["precision"] in wanted]
-            for point, found in (traces["steps"] if traces else {}).items()
-        }
-        self.steps = list(
-            {digest(step): step for found in steps.values() for step in found}.values()
-        )
-        self.context = Context(
-            platform.name,
-            platform.hardware,
-            config.scale,
-            matrices,
-            layers,
-            traces and {**traces, "steps": steps},
-        )
+        wanted, steps = model_precisions(config, platform), {}
+        if traces:
+            for point, found in traces["steps"].items():
+                steps[point] = [step for step in found if step["precision"] in wanted]
+            traces = {**traces, "steps": steps}
+        distinct = {digest(step): step for found in steps.values() for step in found}
+        self.steps = list(distinct.values())
+        where = platform.name, platform.hardware, config.scale
+        self.context = Context(*where, matrices, layers, traces)
         self.inputs: dict[str, Input] = {}
         as_in_study = config.scale == "paper"
-        wide = [name for name in platform.precisions if name in WIDE] or platform.precisions
-        in_study = [name for name in platform.precisions if name in STUDY_PRECISIONS]
-        self.precisions = config.precisions or (as_in_study and in_study) or wide
+        usual = [name for name in platform.precisions if name in WIDE] or platform.precisions
+        if as_in_study:
+            usual = [name for name in usual if name in STUDY_PRECISIONS] or usual
+        self.precisions = config.precisions or usual
         self.variants = config.variants or (["stock"] if as_in_study else platform.variants)
 
     def plan(self) -> Plan:
@@ -156,7 +149,8 @@ class Planner:
             raise _too_many(suite)
         seen, index = set(), -1
         for point, chosen in grid(suite, axes, self.context):
-            self._note_input(point)
+            if point.source:
+                self._note_input(point)
             identity = point.label, point.implementation, str(point.private), point.precisions
             if identity in seen:
                 continue
@@ -168,17 +162,14 @@ class Planner:
             brief = scale != "paper" and all(value in own[axis] for axis, value in chosen.items())
             brief = brief and not suite.summed
             for precision in self._precisions(suite, point):
-                emulated = (
-                    brief and self.platform.hardware == "cpu" and PRECISIONS[precision].size < 4
-                )
-                limit = self.config.limits.call_seconds or (
-                    BRIEF_CALL_SECONDS if emulated else CALL_SECONDS
-                )
+                limit = CALL_SECONDS
+                if brief and self.platform.hardware == "cpu" and PRECISIONS[precision].size < 4:
+                    limit = BRIEF_CALL_SECONDS
                 for variant in variants:
                     if variant == "tuned" and not point.tunable and "stock" in self.variants:
                         continue
                     case = self._case(suite, point, precision, variant)
-                    case["call_seconds"] = limit
+                    case["call_seconds"] = self.config.limits.call_seconds or limit
                     if suite.metered:
                         case["metered"] = True
                     if point.sensed:
@@ -188,17 +179,13 @@ class Planner:
                     yield case
 
     def _note_input(self, point: Point) -> None:
-        if point.source:
-            entry = Input(name=os.path.basename(point.source), parts=[])
-            parts = self.inputs.setdefault(digest(point.source), entry)["parts"]
-            if part(point.shape) not in parts:
-                parts.append(part(point.shape))
-            layers = self.context.layers.get(point.source, ())
-            if layers and "counts" not in self.inputs[digest(point.source)]:
-                counts = Counter(map(part, layers))
-                self.inputs[digest(point.source)].update(
-                    {"parts": [*counts], "counts": [*counts.values()]}
-                )
+        fresh = Input(name=os.path.basename(point.source), parts=[])
+        entry = self.inputs.setdefault(digest(point.source), fresh)
+        if entry is fresh and (layers := self.context.layers.get(point.source)):
+            counts = Counter(map(part, layers))
+            entry["parts"], entry["counts"] = list(counts), list(counts.values())
+        if part(point.shape) not in entry["parts"]:
+            entry["parts"].append(part(point.shape))
 
     def _precisions(self, suite: Suite, point: Point) -> list[str]:
         possible = point.precisions or suite.precisions

@@ -12,13 +12,8 @@ SYMBOLS = {
     **{"`": r"\textasciigrave{}", "’": "'", "‘": "{`}", "“": "{``}", "”": "{''}", "„": "{,,}"},
     **{"ʻ": "{`}", "ʼ": "'", "–": "--", "—": "---", "…": r"\dots{}", "·": r"\textperiodcentered{}"},
     **{"×": r"$\times$", "²": "$^2$", "µ": r"$\mu$", "μ": r"$\mu$", "†": r"$^\dagger$"},
-    **{
-        "\xa0": "~",
-        "✓": r"$\surd$",
-        "✗": r"$\times$",
-        "®": r"\textregistered{}",
-        "™": r"\texttrademark{}",
-    },
+    **{"\xa0": "~", "✓": r"$\surd$", "✗": r"$\times$"},
+    **{"®": r"\textregistered{}", "™": r"\texttrademark{}"},
 }
 LETTERS = {
     **{"ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "ı": r"\i{}"},
@@ -66,15 +61,12 @@ def _character(character: str) -> str:
     if character in T5:
         return rf"{{\fontencoding{{T5}}\selectfont\symbol{{{T5[character]}}}}}"
     base, *marks = list(unicodedata.normalize("NFD", character))
-    if (
-        marks
-        and base.isalpha()
-        and (base.isascii() or base in LETTERS)
-        and set(marks) <= ACCENTS.keys()
-    ):
-        return functools.reduce(
-            lambda inner, mark: rf"\{ACCENTS[mark]}{{{inner}}}", marks, LETTERS.get(base, base)
-        )
+    latin = base.isalpha() and (base.isascii() or base in LETTERS)
+    if latin and marks and set(marks) <= ACCENTS.keys():
+        text = LETTERS.get(base, base)
+        for mark in marks:
+            text = rf"\{ACCENTS[mark]}{{{text}}}"
+        return text
     return rf"\allowbreak{{}}(U+{ord(character):04X})"
 
 
@@ -86,9 +78,8 @@ def escape(value: object) -> Raw:
         # A long name may break anywhere, if it has to, or it could not fit a column.
         return (r"\penalty9000{}" if len(text) > LONG_WORD else "").join(map(_character, text))
 
-    return Raw(
-        " ".join(map(word, re.findall(r"[\S\xa0]+", unicodedata.normalize("NFC", str(value)))))
-    )
+    words = re.findall(r"[\S\xa0]+", unicodedata.normalize("NFC", str(value)))
+    return Raw(" ".join(map(word, words)))
 
 
 def metadata(text: str) -> Raw:

@@ -67,11 +67,11 @@ def typeset(engine: str, folder: Path, log: TextIO) -> None:
     try:
         run_logged([*COMMANDS[engine], "paper.tex"], log, folder)
     except Fatal as error:
-        said = re.search(
-            r"^! (.*?^l\.\d+ [^\n]*)", Path(log.name).read_text(errors="replace"), re.M | re.S
-        )
-        first, *_, last = said[1].splitlines() if said else ("", "")
-        raise Fatal(f"{error} {first} {last}".strip()) from None
+        output = Path(log.name).read_text(errors="replace")
+        # TeX's first complaint, and the line of the source that it came to.
+        if said := re.search(r"^! ([^\n]*).*?^(l\.\d+ [^\n]*)", output, re.M | re.S):
+            raise Fatal(f"{error} {said[1]} {said[2]}") from None
+        raise
 
 
 def pack(files: list[Path], folder: Path, output: Path) -> None:

@@ -1,5 +1,6 @@
 """Questions that the study raises, and that any hardware can answer."""
 
+import functools
 from typing import NamedTuple
 
 from ..analysis.ratios import Ratio, finished, geomean, ratio
@@ -25,7 +26,12 @@ class Answer(NamedTuple):
     ratio: Ratio
 
 
-def answers(evidence: Evidence, source: Source) -> dict[str, Answer]:
+@functools.lru_cache(1)
+def answers(evidence: Evidence) -> list[tuple[Source, dict[str, Answer]]]:
+    return [(source, _answers(evidence, source)) for source in evidence.results.sources]
+
+
+def _answers(evidence: Evidence, source: Source) -> dict[str, Answer]:
     """Those for which this platform has the data."""
     results, found = evidence.results, {}
     for name, (statement, suite, *sides) in PAIRS.items():

@@ -23,7 +23,7 @@ class Evidence:
 
     @functools.cached_property
     def independent(self) -> list[independent.Independent]:
-        return independent.ratios(self.results.published)
+        return independent.ratios(self.results.published) if self.results.published else []
 
     def coverage(self, source: Source) -> float:
         """The share of the study's grid for which it has a stock time, in any precision."""
@@ -45,28 +45,20 @@ class Evidence:
 
     def _source(self, platform: str, suite: str) -> Source | None:
         """Local, unless an imported run has more of the grid."""
-        own = [
-            s
-            for s in self.results.measured(suite)
-            if s.platform == platform and s.origin != "archived"
-        ]
-        return max(
-            own,
-            key=lambda source: (
-                self.results.of(source, suite)["case"].isin(self.grid(platform, suite)).sum()
-            ),
-            default=None,
-        )
+
+        def on_grid(source: Source) -> int:
+            return self.results.of(source, suite)["case"].isin(self.grid(platform, suite)).sum()
+
+        own = [s for s in self.results.measured(suite) if s.origin != "archived"]
+        return max((s for s in own if s.platform == platform), key=on_grid, default=None)
 
     def present(self, suite: str) -> list[str]:
         return [platform for platform in STUDY if self.source(platform, suite)]
 
-    def _curve(
-        self, platform: str, suite: str, implementation: str, precision: str
-    ) -> pd.DataFrame:
+    def _curve(self, platform: str, suite: str, path: str, precision: str) -> pd.DataFrame:
         source = self.source(platform, suite)
         assert source is not None
-        curve = self.results.curve(source, suite, implementation, precision)
+        curve = self.results.curve(source, suite, path, precision)
         return curve[curve.index.isin(self.grid(platform, suite))]
 
     def shortfall(self, platform: str, suite: str, implementation: str, precision: str) -> str:
@@ -96,7 +88,6 @@ class Evidence:
             if not software:
                 notes[str(source)] = "timings not checked, software unknown"
             elif not all(software.get(name, "").startswith(version) for name, version in wanted):
-                notes[str(source)] = (
-                    f"{stack_text(software)}, where the study had {study['software']}"
-                )
+                ours = stack_text(software)
+                notes[str(source)] = f"{ours}, where the study had {study['software']}"
         return notes

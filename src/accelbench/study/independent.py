@@ -48,16 +48,13 @@ class Independent(NamedTuple):
 
     def agrees(self, tolerance: float) -> bool:
         study = self.study
-        return bool(
-            study and max(study / self.ratio.value, self.ratio.value / study) <= 1 + tolerance
-        )
+        return bool(study and 1 / (1 + tolerance) <= self.ratio.value / study <= 1 + tolerance)
 
 
-def ratios(theirs: Results | None) -> list[Independent]:
+def ratios(theirs: Results) -> list[Independent]:
     """Each within one set, since the sets' methods differ."""
     found = []
-    for label, facts in sets().items() if theirs else ():
-        assert theirs is not None
+    for label, facts in sets().items():
         for suite in facts["shapes"]:
             sources = [source for source in theirs.baselines(suite) if source.label == label]
             base = theirs.curve(sources[0], suite, "dense", "fp32")

@@ -48,8 +48,8 @@ def claims_table(evidence: Evidence, verdicts: list[Verdict]) -> pd.DataFrame:
         name = f"{entry.suite} {entry.platform} {entry.precision}"
         statement = f"{SUITES[entry.suite].title}, {entry.name}"
         rows.append({"claim": name, "statement": statement, "verdict": NO_VERDICT} | _beside(entry))
-    for source in evidence.results.sources:
-        for name, (statement, found) in answers(evidence, source).items():
+    for source, answered in answers(evidence):
+        for name, (statement, found) in answered.items():
             row = {"claim": name, "statement": statement, "verdict": NO_VERDICT}
             row |= {"source": str(source), "evidence": f"{found} on {source.phrase}"}
             rows.append(row | dict(zip(("measured", "low", "high", "shared_cases"), found)))

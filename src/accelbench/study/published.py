@@ -32,21 +32,15 @@ def read(name: str) -> pd.DataFrame:
 
 @functools.cache
 def cells(suite: str) -> list[Cell]:
-    return [
-        Cell(int(table), suite, platform, implementation, precision, float(value))
-        for table, its_suite, platform, implementation, precision, value in read(
-            "published_throughput"
-        ).to_numpy()
-        if its_suite == suite
-    ]
+    rows = read("published_throughput").set_axis(Cell._fields, axis=1)
+    rows = rows[rows["suite"] == suite].astype({"table": int, "value": float})
+    return [Cell(**row) for row in rows.to_dict("records")]
 
 
 def find(suite: str, platform: str, implementation: str, precision: str) -> Cell | None:
     for cell in cells(suite):
-        if (cell.platform, cell.implementation) == (
-            platform,
-            implementation,
-        ) and precision in cell.measured_as:
+        same = (cell.platform, cell.implementation) == (platform, implementation)
+        if same and precision in cell.measured_as:
             return cell
     return None
 

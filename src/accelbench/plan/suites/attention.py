@@ -2,21 +2,13 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator
 
-from ...config.fields import DISTINCT, FILLED, WORDS, Count, Counts, one_of
+from ...config.fields import DISTINCT, FILLED, WORDS, Count, Counts, one_of, tuples
 from .base import STEPS, Context, Point, Section, Suite, doubling
 
 Steps = Annotated[list[Annotated[str, one_of("step", *STEPS)]], FILLED, DISTINCT, WORDS]
-
-
-def _triples(value: Any) -> Any:
-    """[32, 8, 128] alone is one shape."""
-    nested = isinstance(value, list) and all(isinstance(item, list | tuple) for item in value)
-    shapes = value if nested else [value]
-    if not all(isinstance(shape, list | tuple) and len(shape) == 3 for shape in shapes):
-        raise ValueError(f"a shape is [heads, key heads, head size], not {value}.")
-    return shapes
+SHAPES = tuples("a shape", "heads", "key heads", "head size")
 
 
 def _grouped(shape: tuple[int, int, int]) -> tuple[int, int, int]:
@@ -29,7 +21,7 @@ Heads = Annotated[tuple[Count, Count, Count], AfterValidator(_grouped)]
 
 
 class Attention(Section):
-    shapes: Annotated[list[Heads], FILLED, DISTINCT, BeforeValidator(_triples)] | None = None
+    shapes: Annotated[list[Heads], FILLED, DISTINCT, SHAPES] | None = None
     steps: Steps | None = None
     batches: Counts | None = None
     sequences: Counts | None = None

@@ -1,30 +1,18 @@
 """The six products of a BERT encoder layer."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BeforeValidator
-
-from ...config.fields import DISTINCT, FILLED, Count, Counts, chosen
+from ...config.fields import DISTINCT, FILLED, Count, Counts, chosen, tuples
 from ...worker.records.precision import PRECISIONS
 from .base import BATCH, EVERY_SCALE, Context, Point, Row, Section, Suite, doubling
 
 HEAD = 64
 ATTENTION = ("scores", "context")
-
-
-def _pairs(value: Any) -> Any:
-    """[128, 12] alone is one shape."""
-    nested = isinstance(value, list) and all(isinstance(item, list | tuple) for item in value)
-    pairs = value if nested else [value]
-    if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
-        raise ValueError(f"a shape is [sequence, heads], not {value}.")
-    return pairs
+SHAPES = tuples("a shape", "sequence", "heads")
 
 
 class Bert(Section):
-    shapes: (
-        Annotated[list[tuple[Count, Count]], FILLED, DISTINCT, BeforeValidator(_pairs)] | None
-    ) = None
+    shapes: Annotated[list[tuple[Count, Count]], FILLED, DISTINCT, SHAPES] | None = None
     batches: Counts | None = None
 
 

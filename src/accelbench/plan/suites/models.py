@@ -50,7 +50,7 @@ def _heaviest(step: Step, shapes: dict[str, Shape]) -> list[str]:
 
 def _label(name: str, shape: Shape) -> str:
     sizes = ["x".join(map(str, x["sizes"])) or "scalar" for x in tensors(shape["args"])]
-    backward = ["backward"] * ("backward" in shape)
+    backward = ["backward"] if "backward" in shape else []
     return " ".join([shape["name"].split(".")[0], *backward, *sizes[:3], f"call={name}"])
 
 
@@ -62,9 +62,10 @@ def _roof(context: Context) -> list[Point]:
 
 
 def points(context: Context, **axes: Any) -> list[Point]:
+    if not context.traces:
+        return []
     found = []
-    for step in context.traces["steps"].get(point(**axes), []) if context.traces else ():
-        assert context.traces is not None
+    for step in context.traces["steps"].get(point(**axes), []):
         shapes, precisions = context.traces["calls"], (step["precision"],)
         heaviest = _heaviest(step, shapes)
         found += [roof._replace(precisions=precisions) for roof in _roof(context)]

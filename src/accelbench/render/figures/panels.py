@@ -178,6 +178,9 @@ def frame(
             for number, part in enumerate(block.parts):
                 panel = figure.add_axes((x / page, y / total, width / page, height / total))
                 panel.tick_params(labelleft=not number, left=not number)
+                for axis in (panel.xaxis, panel.yaxis):  # or each draw would look for a place
+                    axis.set_label_coords(0, 0)
+                panel.set_title("", y=1)
                 write(x + width / 2, above, part, "legend.fontsize", va="bottom")
                 axes[block.number].append(panel)
                 x += width + gap

@@ -6,12 +6,12 @@ import numpy as np
 
 from ...analysis.models import model_tables, split
 from ...analysis.names import counted, listed
-from ...analysis.ratios import finished, geomean, number, ratio, speedups
+from ...analysis.ratios import finished, geomean, number, speedups
 from ...analysis.results import REFERENCES, Results, Source
-from ...analysis.summary import framework_pairs, shared_curves, tuning_pairs
+from ...analysis.summary import Pair, framework_pairs, shared_curves, tuning_pairs
 from ...plan.suites import STUDY_SUITES
 from .curves import in_focus
-from .words import duration, either, percent, sentences, size, work
+from .words import duration, percent, sentences, size, work
 
 STEPS_TOLD = 3
 KINDS = {
@@ -22,36 +22,33 @@ KINDS = {
 }
 
 
+def _plainest(found: dict[str, dict[str, Pair]]) -> tuple[str, dict[str, Pair]]:
+    """Of pairs by suite and precision: FP32, or the nearest that any has, and each suite's pair."""
+    present = {precision for pairs in found.values() for precision in pairs}
+    name = next((name for name in REFERENCES if name in present), "")
+    return name.upper(), {suite: pairs[name] for suite, pairs in found.items() if name in pairs}
+
+
 def tuning(results: Results) -> str:
     parts = []
     for source in results.sources:
-        pairs = {suite: tuning_pairs(results, source, suite) for suite in STUDY_SUITES}
-        for precision in REFERENCES:
-            gains = {
-                suite: geomean(speedups(*found[precision]))
-                for suite, found in pairs.items()
-                if precision in found
-            }
-            if gains:
-                overall = number(geomean(np.array(list(gains.values()))))
-                ends = sorted(gains, key=lambda suite: gains[suite])
-                span = f"at {work(ends[0])}"
-                if len(ends) > 1:
-                    low, high = (
-                        f"{number(gains[end])} for {work(end)}" for end in (ends[0], ends[-1])
-                    )
-                    span = f"(from {low} to {high})"
-                parts.append(
-                    f"on {source.phrase}, tuned {precision.upper()} routes run {overall} times as "
-                    f"fast as the plain call {span}."
-                )
-                break
+        precision, pairs = _plainest({s: tuning_pairs(results, source, s) for s in STUDY_SUITES})
+        gains = sorted((geomean(speedups(*pair)), work(suite)) for suite, pair in pairs.items())
+        if not gains:
+            continue
+        overall = number(geomean(np.array([gain for gain, _ in gains])))
+        low, high = (f"{number(gain)} for {suite}" for gain, suite in (gains[0], gains[-1]))
+        span = f"(from {low} to {high})" if len(gains) > 1 else f"at {gains[0][1]}"
+        parts.append(
+            f"on {source.phrase}, tuned {precision} routes run {overall} times as fast as the "
+            f"plain call {span}."
+        )
     return sentences(*parts)
 
 
 def transfers(results: Results) -> str:
     parts = []
-    for source in in_focus(results, "transfer") if results.measured("transfer") else ():
+    for source in in_focus(results, "transfer"):
         told = []
         for kind, name in KINDS.items():
             cases = finished(results.curve(source, "transfer", kind, "fp32")).sort_values("x")
@@ -61,10 +58,10 @@ def transfers(results: Results) -> str:
                 if len(cases) > 1:
                     text += f" and moves {number(large['gbs'])} GB/s at {size(large['x'])}"
                 told.append(text)
-        parts += [f"on {source.phrase}, {'; '.join(told)}."] if told else []
-    return sentences(
-        *parts, *(_offloading(results, source) for source in results.measured("transfer"))
-    )
+        if told:
+            parts.append(f"on {source.phrase}, {'; '.join(told)}.")
+    parts += [_offloading(results, source) for source in results.measured("transfer")]
+    return sentences(*parts)
 
 
 def _offloading(results: Results, source: Source) -> str:
@@ -87,12 +84,8 @@ def _offloading(results: Results, source: Source) -> str:
 
 def unmetered(results: Results) -> str:
     tried = [(source, results.of(source, "energy")) for source in results.sources]
-    blank = [source for source, cases in tried if len(cases) and cases["joules"].isna().all()]
-    return (
-        f"No energy could be measured on {either([source.phrase for source in blank])}."
-        if blank
-        else ""
-    )
+    blank = [s.phrase for s, cases in tried if len(cases) and cases["joules"].isna().all()]
+    return f"No energy could be measured on {listed(blank, 'or')}." if blank else ""
 
 
 def models(results: Results) -> str:
@@ -127,22 +120,15 @@ def models(results: Results) -> str:
 
 
 def frameworks(results: Results) -> str:
-    parts = []
-    for ours, theirs in framework_pairs(results):
-        pairs = {
-            suite: shared_curves(results, ours, theirs, suite)
-            for suite in [*STUDY_SUITES, "attention"]
-        }
-        for precision in REFERENCES:
-            each = [
-                f"{number(gain.value)} for {work(suite)} ({counted(gain.cases, 'case')})"
-                for suite, found in pairs.items()
-                if precision in found and (gain := ratio(*found[precision]))
-            ]
-            if each:
-                parts.append(
-                    f"on {theirs.phrase}, JAX's speed over PyTorch's in {precision.upper()} is "
-                    f"{listed(each)}."
-                )
-                break
+    parts, suites = [], [*STUDY_SUITES, "attention"]
+    for jax, torch in framework_pairs(results):
+        precision, pairs = _plainest({s: shared_curves(results, jax, torch, s) for s in suites})
+        gains = {suite: speedups(*pair) for suite, pair in pairs.items()}
+        each = [
+            f"{number(geomean(found))} for {work(suite)} ({counted(len(found), 'case')})"
+            for suite, found in gains.items()
+        ]
+        if each:
+            told = f"JAX's speed over PyTorch's in {precision} is {listed(each)}"
+            parts.append(f"on {torch.phrase}, {told}.")
     return sentences(*parts)

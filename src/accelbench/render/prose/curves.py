@@ -20,6 +20,8 @@ EXPLAINED = 0.8  # of the gap that the roofline allows
 
 def in_focus(results: Results, suite: str) -> list[Source]:
     """The first platform, and the quickest of another kind. The figures show them all."""
+    if not results.measured(suite):
+        return []
     first, *others = results.measured(suite)
     metric = SUITES[suite].metric
     others = [s for s in others if s.origin != "archived" or s.platform != first.platform]
@@ -37,7 +39,8 @@ def explained(results: Results, suite: str) -> list[str]:
         tell = {"gemm": _gemm, "bert": _bert, "conv": _conv, "spmm": _spmm, "elementwise": _streams}
         precision = cases["precision"].iloc[0]
         first, *rest = filter(None, tell.get(suite, _any)(cases, limits(results, source)))
-        rest.append(_precisions(results, source, precision) if suite == "gemm" else "")
+        if suite == "gemm":
+            rest.append(_precisions(results, source, precision))
         paragraphs.append(sentences(f"in {precision.upper()} on {source.phrase}, {first}", *rest))
     return paragraphs
 
@@ -49,17 +52,15 @@ def _overhead(what: str, seconds: float, bounds: Bounds) -> str:
     text, cost = f"{what} takes {duration(seconds)}", duration(bounds.floor_s)
     if share < 1 / OVERHEAD:
         return f"{text}, so a call's fixed cost of {cost} is not the cause."
-    return (
-        f"{text}, of which the fixed cost of {cost} is {'most' if share > 0.5 else percent(share)}."
-    )
+    part = "most" if share > 0.5 else percent(share)
+    return f"{text}, of which the fixed cost of {cost} is {part}."
 
 
 def _any(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     metric = SUITES[cases["suite"].iloc[0]].metric
     best = cases.loc[cases[metric].fillna(0).idxmax()]
-    return [
-        f"the best case reaches {number(best[metric])} {METRIC_LABELS[metric]} ({best['case']})."
-    ]
+    speed = f"{number(best[metric])} {METRIC_LABELS[metric]}"
+    return [f"the best case reaches {speed} ({best['case']})."]
 
 
 def _gemm(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
@@ -103,15 +104,11 @@ def _precisions(results: Results, source: Source, unit: str) -> str:
     if not gains:
         return ""
     each = listed([f"{number(gain)} for {name.upper()}" for name, gain in gains.items()])
-    slow = [
-        name.upper() for name in ("fp16", "bf16") if unit == "fp32" and gains.get(name, 1) < 0.5
-    ]
-    return sentences(
-        f"relative to {unit.upper()}, the mean is {each}.",
-        f"so the library seems to have no fast kernel for {listed(slow)} on this device."
-        if slow
-        else "",
-    )
+    text = f"Relative to {unit.upper()}, the mean is {each}."
+    slow = [name.upper() for name in ("fp16", "bf16") if gains.get(name, 1) < 0.5]
+    if slow and unit == "fp32":
+        text += f" So the library seems to have no fast kernel for {listed(slow)} on this device."
+    return text
 
 
 def _growth(cases: pd.DataFrame, axis: str, bounds: Bounds) -> list[str]:
@@ -122,15 +119,13 @@ def _growth(cases: pd.DataFrame, axis: str, bounds: Bounds) -> list[str]:
     mean = f"{number(geomean(large['tflops']))} TFLOP/s"
     if ends[0] == ends[1] or gains.empty:
         return [f"the mean at a {axis} of {ends[1]:,.0f} is {mean}."]
-    gain, span = geomean(gains), f"from a {axis} of {ends[0]:,.0f} to {ends[1]:,.0f}"
+    gain, first, last = geomean(gains), f"a {axis} of {ends[0]:,.0f}", f"{ends[1]:,.0f}"
     if 1 / RISING < gain < RISING:
-        return [
-            f"the mean is about the same at a {axis} of {ends[0]:,.0f} as at {ends[1]:,.0f}: "
-            f"{mean}."
-        ]
-    text = f"going {span} multiplies throughput by {number(gain)}, to a mean of {mean}."
+        return [f"the mean is about the same at {first} as at {last}: {mean}."]
+    text = f"going from {first} to {last} multiplies throughput by {number(gain)}"
     what = f"the median call at {axis} {ends[0]:,.0f}"
-    return [text, _overhead(what, small["time_s"].median(), bounds) if gain > 1 else ""]
+    cause = _overhead(what, small["time_s"].median(), bounds) if gain > 1 else ""
+    return [f"{text}, to a mean of {mean}.", cause]
 
 
 def _contrast(cases: pd.DataFrame, line: str, names: tuple[str, str], bounds: Bounds) -> list[str]:
@@ -149,17 +144,12 @@ def _contrast(cases: pd.DataFrame, line: str, names: tuple[str, str], bounds: Bo
         allowed = geomean(bounds.roof(ours)) / geomean(bounds.roof(theirs))
         text = f"they do {number(geomean(ours))} FLOPs a byte against {number(geomean(theirs))}"
         if allowed > 1 / RISING:
-            parts.append(
-                f"{text}, but the ridge is at {number(bounds.ridge)}, so the roofline does not "
-                "explain this."
-            )
+            ridge = f"the ridge is at {number(bounds.ridge)}"
+            parts.append(f"{text}, but {ridge}, so the roofline does not explain this.")
         else:
-            extent = (
-                "explains the gap" if seen >= EXPLAINED * allowed else "explains part of the gap"
-            )
-            parts.append(
-                f"{text}, for which the roofline allows {percent(allowed)}. Memory thus {extent}."
-            )
+            gap = "the gap" if seen >= EXPLAINED * allowed else "part of the gap"
+            parts.append(f"{text}, for which the roofline allows {percent(allowed)}.")
+            parts.append(f"memory thus explains {gap}.")
     return parts
 
 

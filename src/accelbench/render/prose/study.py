@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from ...analysis.names import counted, listed
-from ...analysis.ratios import number
+from ...analysis.ratios import Ratio, number
 from ...analysis.results import Source
 from ...study import published
 from ...study.carried import Answer, answers
@@ -42,7 +42,7 @@ def independent(evidence: Evidence, briefly: bool = False) -> str:
         close = {entry.agrees(tolerance) for entry in same}
         verb = "partly support" if len(close) > 1 else "support" if all(close) else "do not support"
         subject = "they" if parts else "other people's timings of the study's GPUs"
-        true = "in true FP32, " * (suite == "conv")
+        true = "in true FP32, " if suite == "conv" else ""
         parts.append(f"{subject} {verb} its FP32 {work(suite)} results: {true}{_beside(same)}.")
     if halves := [entry for entry in entries if entry.precision == "fp16"]:
         agreeing = sum(entry.agrees(tolerance) for entry in halves)
@@ -55,13 +55,17 @@ def independent(evidence: Evidence, briefly: bool = False) -> str:
             + e.platform.upper()
             for e in halves
         ]
-        parts.append("" if briefly else f"it is {listed(each)}.")
+        if not briefly:
+            parts.append(f"it is {listed(each)}.")
     return sentences(*parts)
 
 
 def _answered(evidence: Evidence, *names: str) -> list[tuple[Source, dict[str, Answer]]]:
-    every = ((source, answers(evidence, source)) for source in evidence.results.sources)
-    return [(source, found) for source, found in every if set(names) <= found.keys()]
+    return [(source, found) for source, found in answers(evidence) if set(names) <= found.keys()]
+
+
+def _ratios(evidence: Evidence, name: str) -> list[tuple[Source, Ratio]]:
+    return [(source, found[name].ratio) for source, found in _answered(evidence, name)]
 
 
 def _gap(evidence: Evidence) -> float | None:
@@ -76,11 +80,7 @@ def _order(found: dict[str, Answer]) -> str:
     """Of the SpMM paths, against the study's CSR over PyG over COO."""
     csr, pyg = found["csr"].ratio, found["pyg"].ratio
     first = min(csr.side_of(1), found["csr_pyg"].ratio.side_of(1))
-    lead = {
-        1: "CSR still leads",
-        0: "CSR does not clearly lead",
-        -1: "CSR no longer leads",
-    }
+    lead = {1: "CSR still leads", 0: "CSR does not clearly lead", -1: "CSR no longer leads"}
     rank = {1: "PyG still beats COO", 0: "PyG is level with COO", -1: "PyG no longer beats COO"}
     joint = "and" if (first > 0) == (pyg.side_of(1) > 0) else "but"
     return (
@@ -125,9 +125,7 @@ def tf32(evidence: Evidence) -> str:
             f"NeuSight switched TF32 off and found {number(convolution / gap)} for convolution, "
             f"which leaves a factor of {number(gap)} to explain."
         )
-    gains = [
-        (source, found["tf32_conv"].ratio) for source, found in _answered(evidence, "tf32_conv")
-    ]
+    gains = _ratios(evidence, "tf32_conv")
     if gains:
         each = [
             f"{number(found.value)} on {source.phrase} ({counted(found.cases, 'case')})"
@@ -151,15 +149,12 @@ def tf32(evidence: Evidence) -> str:
 def shorter_grid(evidence: Evidence) -> str:
     parts = []
     for name, suite in (("grid_conv", "conv"), ("grid_gemm", "gemm")):
-        each = [
-            f"{number(found[name].ratio.value)} on {source.phrase}"
-            for source, found in _answered(evidence, name)
-        ]
+        each = [f"{number(r.value)} on {source.phrase}" for source, r in _ratios(evidence, name)]
         if each:
             parts.append(f"the FP32 mean of {work(suite)} by {listed(each)}")
     if not parts:
         return "No platform here ran the whole grid, so we could not measure the effect."
-    changes = [found["grid_conv"].ratio.value for _, found in _answered(evidence, "grid_conv")]
+    changes = [found.value for _, found in _ratios(evidence, "grid_conv")]
     lowered = changes and max(changes) <= 1 - SLIGHT
     return sentences(
         f"keeping to the IPU's grid multiplies {', and '.join(parts)}.",
@@ -169,18 +164,13 @@ def shorter_grid(evidence: Evidence) -> str:
 
 
 def sparse_order(evidence: Evidence) -> str:
-    ratios = {
-        path: listed(
-            [
-                f"{_value('spmm', gpu, path) / _value('spmm', gpu, 'coo'):.2f}"
-                for gpu in ("v100", "a100")
-            ]
-        )
-        for path in ("csr", "pyg")
-    }
+    def over_coo(path: str) -> str:
+        gains = (_value("spmm", gpu, path) / _value("spmm", gpu, "coo") for gpu in ("v100", "a100"))
+        return listed([f"{gain:.2f}" for gain in gains])
+
     parts = [
-        f"on the study's V100 and A100, CSR is {ratios['csr']} times as fast as COO in FP32, and "
-        f"PyG {ratios['pyg']} times."
+        f"on the study's V100 and A100, CSR is {over_coo('csr')} times as fast as COO in FP32, and "
+        f"PyG {over_coo('pyg')} times."
     ]
     answered = _answered(evidence, "csr", "pyg", "csr_pyg")
     parts += [f"on {source.phrase}, {_order(found)}." for source, found in answered]
@@ -199,20 +189,16 @@ def lessons(evidence: Evidence) -> str:
             e for e in evidence.independent if e.study and (e.suite, e.precision) == (suite, "fp32")
         ]
         apart = sorted({e.platform.upper() for e in entries if not e.agrees(tolerance)})
+        what, theirs = f"the study's FP32 {work(suite)}", "other people's timings"
         if apart:
-            parts.append(
-                f"the study's FP32 {work(suite)} ratio for the {listed(apart)} does not match "
-                "other people's timings."
-            )
+            parts.append(f"{what} ratio for the {listed(apart)} does not match {theirs}.")
         elif entries:
-            parts.append(
-                f"the study's FP32 {work(suite)} ratios for the GPUs match other people's timings."
-            )
+            parts.append(f"{what} ratios for the GPUs match {theirs}.")
     gap = _gap(evidence) or 0
-    gains = [found["tf32_conv"].ratio.value for _, found in _answered(evidence, "tf32_conv")]
+    gains = [found.value for _, found in _ratios(evidence, "tf32_conv")]
     if 1 + tolerance < gap <= max(gains, default=0):
         parts.append("that figure was probably taken in TF32.")
-    changes = [found["grid_conv"].ratio.value for _, found in _answered(evidence, "grid_conv")]
+    changes = [found.value for _, found in _ratios(evidence, "grid_conv")]
     if (most := max((abs(change - 1) for change in changes), default=0)) >= SLIGHT:
         parts.append(
             f"a choice of grid can move a mean by {percent(most)}, so platforms should be "

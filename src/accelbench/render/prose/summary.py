@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from ...analysis.leaders import Lead, entrants, leads
+from ...analysis.leaders import Ranking, entrants, rankings
 from ...analysis.names import METRIC_LABELS, counted, listed
 from ...analysis.ratios import Ratio, finished, number
 from ...analysis.results import REFERENCES, Results
 from ...plan.suites import STUDY_SUITES, SUITES
-from ...study.claims import LEADS, NO, STATEMENTS, UNCLEAR, UNTESTED, YES, Verdict
+from ...study.claims import LEADS, NO, STATEMENTS, TABLED, UNCLEAR, UNTESTED, YES, Verdict
 from ...study.evidence import Evidence
-from .words import either, named, percent, sentences, work
+from .words import named, percent, sentences, work
 
 # The back ends that no one has run on a device yet. docs/platforms.md has the whole table.
 UNTRIED = {
@@ -26,7 +26,7 @@ UNTRIED = {
 
 def scope(evidence: Evidence) -> str:
     results, parts = evidence.results, []
-    for origin, verb in (("local", "we took"), ("imported", "we imported")):
+    for origin, verb, link in (("local", "took", "on"), ("imported", "imported", "of")):
         cases = finished(results.cases[results.cases["origin"] == origin])
         sources = [results.sources[index] for index in cases["source"].unique()]
         if not sources:
@@ -37,22 +37,18 @@ def scope(evidence: Evidence) -> str:
         checks = {
             0: "each checked against a more precise result",
             len(cases): "none of them checked",
-        }
+        }.get(unchecked, f"{unchecked:,} of them not checked")
         shares = sorted(map(evidence.coverage, sources))
         reach = " to ".join(dict.fromkeys(map(percent, (shares[0], shares[-1]))))
+        covers = f"That covers {reach} of" if shares[-1] else "None of it lies on"
         parts.append(
-            f"{verb} {counted(len(cases), 'timing')} {'on' if origin == 'local' else 'of'} "
-            f"{where}, "
-            f"{checks.get(unchecked, f'{unchecked:,} of them not checked')}. "
-            + (f"That covers {reach} of" if shares[-1] else "None of it lies on")
-            + " the study's grid of problems."
+            f"we {verb} {counted(len(cases), 'timing')} {link} {where}, {checks}. "
+            f"{covers} the study's grid of problems."
         )
-    if not parts:
-        parts = [
-            f"no case gave a time on {named(results.own())}."
-            if results.own()
-            else "we took no new timings."
-        ]
+    if not parts and results.own():
+        parts.append(f"no case gave a time on {named(results.own())}.")
+    elif not parts:
+        parts.append("we took no new timings.")
     archived = [
         f"one {source.title} ({percent(evidence.coverage(source))} of the study's grid)"
         for source in results.sources
@@ -67,15 +63,16 @@ def _shared(found: Ratio) -> str:
     return counted(found.cases, "shared case")
 
 
-def _lead(by_kind: dict[str, Lead]) -> str:
+def _lead(by_kind: dict[str, Ranking]) -> str:
     """Of precisions that have the same outcome."""
     lead, kinds = next(iter(by_kind.values())), listed(list(by_kind))
     leader, closest, side = lead.leader.phrase, lead.closest.phrase, lead.ratio.side_of(1)
     if side < 0:
         return f"in {kinds}, none of {named(lead.field)} beats all the others on shared cases."
+    times = " times" if side > 0 else ""
     each = [
-        f"{number(found.value)}{' times' * side} in {kind} ({_shared(found)})"
-        for kind, (_, _, found, _) in by_kind.items()
+        f"{number(found.ratio.value)}{times} in {kind} ({_shared(found.ratio)})"
+        for kind, found in by_kind.items()
     ]
     if side == 0:
         verb = "share the lead" if len(lead.rivals) > 1 else "are level"
@@ -86,10 +83,10 @@ def _lead(by_kind: dict[str, Lead]) -> str:
 
 def ranking(results: Results, suite: str) -> str:
     """Who leads in each of the study's precisions, and who could not be compared."""
-    outcomes: dict[tuple[object, ...], dict[str, Lead]] = {}
+    outcomes: dict[tuple[object, ...], dict[str, Ranking]] = {}
     compared = set()
     for precision in ("fp32", "fp16", "fp64"):
-        for lead in leads(results, suite, precision):
+        for lead in rankings(results, suite, precision):
             outcome = str(lead.leader), str(lead.closest), lead.ratio.side_of(1)
             outcomes.setdefault(outcome, {})[precision.upper()] = lead
             compared |= set(map(str, lead.field))
@@ -107,7 +104,7 @@ def ranking(results: Results, suite: str) -> str:
 def fastest(results: Results) -> str:
     """The short answer, from FP32 if that can give one."""
     for precision in REFERENCES:
-        found = {suite: leads(results, suite, precision) for suite in STUDY_SUITES}
+        found = {suite: rankings(results, suite, precision) for suite in STUDY_SUITES}
         if first := {suite: groups[0] for suite, groups in found.items() if groups}:
             break
     else:
@@ -151,8 +148,13 @@ def _alone(results: Results) -> str:
     return sentences(why, f"at its best {work(suite)} case, {listed(parts)}.")
 
 
-def _are(count: int) -> str:
-    return "is" if count == 1 else "are"
+def _told(counts: Counter[str]) -> list[str]:
+    """As in "2 are reproduced"."""
+    return [
+        f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {verdict}"
+        for verdict in (YES, NO, UNCLEAR)
+        if counts[verdict]
+    ]
 
 
 def tally(evidence: Evidence, verdicts: list[Verdict], spelt: bool = True) -> str:
@@ -160,30 +162,22 @@ def tally(evidence: Evidence, verdicts: list[Verdict], spelt: bool = True) -> st
     claims = [verdict for verdict in verdicts if verdict.claim in STATEMENTS]
     cells = Counter(verdict.verdict for verdict in verdicts if verdict.claim not in STATEMENTS)
     if all(verdict.verdict == UNTESTED for verdict in verdicts):
-        present = {
-            name.upper() for suite in ("gemm", "conv", "spmm") for name in evidence.present(suite)
-        }
+        present = sorted({name.upper() for suite in TABLED for name in evidence.present(suite)})
+        claim = "the study's eight claims"
         if present:
-            names = listed(sorted(present))
-            return f"Our timings of the {names} are not enough to test the study's eight claims."
-        return (
-            "The study's eight claims need its own devices and grid, so we could test none of them."
-        )
+            return f"Our timings of the {listed(present)} are not enough to test {claim}."
+        return sentences(f"{claim} need its own devices and grid, so we could test none of them.")
     counts = Counter(verdict.verdict for verdict in claims)
-    words = {YES: "reproduced", NO: "not reproduced", UNCLEAR: "inconclusive"}
-    told = [
-        f"{counts[key]} {_are(counts[key])} {word}" for key, word in words.items() if counts[key]
-    ]
-    told += [f"{counts[UNTESTED]} could not be tested"] if counts[UNTESTED] else []
+    told = _told(counts)
+    if counts[UNTESTED]:
+        told.append(f"{counts[UNTESTED]} could not be tested")
     if len(counts) == 1:
         told = ["none could be tested" if counts[UNTESTED] else f"all are {claims[0].verdict}"]
     parts = [f"of the study's eight claims, {listed(told)}."]
     if failed := [f"“{v.statement}”" for v in claims if v.verdict == NO and spelt]:
         parts.append(f"our data contradict {listed(failed)}.")
     if tested := cells.total() - cells[UNTESTED]:
-        told = [
-            f"{cells[key]} {_are(cells[key])} {word}" for key, word in words.items() if cells[key]
-        ]
+        told = _told(cells)
         if len(told) == 1 and tested > 1:
             told = [told[0].replace(str(tested), "all", 1)]
         parts.append(f"we could test {tested} of its published ratios: {listed(told)}.")
@@ -206,8 +200,8 @@ def unmeasured(results: Results) -> str:
     suites = [work(suite) for suite in STUDY_SUITES if not results.measured(suite)]
     devices = results.missing()
     return sentences(
-        f"we have not measured the study's {either(devices)}." if devices else "",
-        f"there is no timing of {either(suites)}." if suites else "",
+        f"we have not measured the study's {listed(devices, 'or')}." if devices else "",
+        f"there is no timing of {listed(suites, 'or')}." if suites else "",
     )
 
 

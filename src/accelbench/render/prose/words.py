@@ -23,13 +23,11 @@ def work(suite: str) -> str:
     return own.get(suite, title.lower() if title[1:].islower() else title)
 
 
-def either(items: list[str]) -> str:
-    return " or ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def duration(seconds: float) -> str:
-    scale, unit = next(((s, u) for s, u in ((1, "s"), (1e-3, "ms")) if seconds >= s), (1e-6, "µs"))
-    return f"{number(seconds / scale)}\xa0{unit}"
+    for scale, unit in ((1, "s"), (1e-3, "ms")):
+        if seconds >= scale:
+            return f"{number(seconds / scale)}\xa0{unit}"
+    return f"{number(seconds / 1e-6)}\xa0µs"
 
 
 def size(count: float) -> str:

@@ -1,22 +1,20 @@
 """Tables beyond the study's: outcomes, applications, energy, precisions and external programs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...analysis.limits import limits
 from ...analysis.names import status_name
 from ...analysis.ratios import geomean, number, ratio
 from ...analysis.results import Results
-from ...plan.suites import SUITES
 from ...study import published
 from ...worker.records.outcomes import STATUSES
 from ..style import PRECISION_ORDER
-from .table import Key, Table, across
+from .table import Key, Table, across, of_rows
 
 LARGE_SECONDS = 1e-3
 FLAGS = {
@@ -29,31 +27,26 @@ FLAGS = {
 
 
 def outcomes(results: Results) -> Table:
-    rows, statuses = [], [name for name in STATUSES if results.cases["status"].eq(name).any()]
+    statuses = [name for name in STATUSES if results.cases["status"].eq(name).any()]
+    raised = [flag for flag in FLAGS if flag in " ".join(results.cases["flags"].unique())]
+    rows = []
     for source in results.sources:
         cases = results.of(source)
-        counts, flags = cases["status"].value_counts(), cases["flags"].value_counts()
-        totals = {
-            flag: sum(count for text, count in flags.items() if flag in text.split())
-            for flag in FLAGS
-        }
-        flagged = ", ".join(
-            f"{count:,} {flag.replace('_', ' ')}" for flag, count in totals.items() if count
-        )
-        rows.append([str(source), *(f"{counts.get(name, 0):,}" for name in statuses), flagged])
-    every = " ".join(results.cases["flags"].unique())
-    notes = [" ".join(text for flag, text in FLAGS.items() if flag in every)]
+        counts, flags = cases["status"].value_counts(), Counter(" ".join(cases["flags"]).split())
+        row = {"Platform": str(source)}
+        row |= {status_name(name): f"{counts.get(name, 0):,}" for name in statuses}
+        if raised:
+            told = (f"{flags[flag]:,} {flag.replace('_', ' ')}" for flag in raised if flags[flag])
+            row["Flagged"] = ", ".join(told)
+        rows.append(row)
+    caption, notes = "How the cases ended.", []
+    columns: list[str | float] = [1.0, *["r"] * len(statuses)]
+    if raised:
+        caption += " A flagged time is kept, but is open to doubt."
+        columns.append(1.2)
+        notes.append(" ".join(FLAGS[flag] for flag in raised))
     notes += [f"{source}: {source.note}" for source in results.sources if source.note]
-    width = 1 + len(statuses) + bool(notes[0])
-    columns: list[str | float] = [1.0, *["r"] * len(statuses), 1.2]
-    return Table(
-        "outcomes",
-        "How the cases ended." + " A flagged time is kept, but is open to doubt." * bool(notes[0]),
-        ["Platform", *map(status_name, statuses), "Flagged"][:width],
-        [row[:width] for row in rows],
-        columns[:width],
-        note="\n".join(filter(None, notes)),
-    )
+    return of_rows("outcomes", caption, rows, columns, note="\n".join(notes))
 
 
 def bounds(results: Results) -> Table:
@@ -61,22 +54,19 @@ def bounds(results: Results) -> Table:
     for source in results.sources:
         found = limits(results, source)
         peak = source.entry.peaks.get(found.precision, np.nan) if source.entry else np.nan
-        share = f"{found.tflops / peak:.0%}" if found.tflops / peak > 0 else ""
-        figures = map(number, (1e6 * found.floor_s, found.gbs, found.tflops))
-        row = [*figures, found.precision.upper(), share, number(found.ridge)]
-        rows += [[str(source), *row]] if any(row) else []
-    return Table(
+        figures = {
+            "Fixed cost, µs": number(1e6 * found.floor_s),
+            "Bandwidth, GB/s": number(found.gbs),
+            "TFLOP/s": number(found.tflops),
+            "Type": found.precision.upper(),
+            "Of datasheet": f"{found.tflops / peak:.0%}" if found.tflops / peak > 0 else "",
+            "Ridge": number(found.ridge),
+        }
+        if any(figures.values()):
+            rows.append({"Platform": str(source), **figures})
+    return of_rows(
         "limits",
         "What limits each platform, from its own measurements. A blank could not be measured.",
-        [
-            "Platform",
-            "Fixed cost, µs",
-            "Bandwidth, GB/s",
-            "TFLOP/s",
-            "Type",
-            "Of datasheet",
-            "Ridge",
-        ],
         rows,
         [1.0, "r", "r", "r", "l", "r", "r"],
         groups=[("", 3), ("Quickest GEMM", 3), ("", 1)],
@@ -93,7 +83,7 @@ def sustained(results: Results) -> Table:
                 continue
             row = [str(source), precision.upper()]
             for column in ("burst_s", "sustained_s"):
-                rates = (cases["flops"].astype(float) / cases[column] / 1e12).dropna()
+                rates = (cases["flops"] / cases[column] / 1e12).dropna()
                 row += [number(geomean(rates)), str(len(rates))]
             rows.append([*row, f"{cases['clock_mhz'].min():,.0f}"])
     return Table(
@@ -137,35 +127,23 @@ def energy(results: Results) -> Table:
     for source in results.sources:
         cases = results.of(source, "energy")
         for case in cases[cases["joules"].notna()].itertuples():
-            flops = float(case.flops)
-            rows.append(
-                [
-                    str(source),
-                    case.case,
-                    case.precision.upper(),
-                    *(number(1e3 * seconds) for seconds in (case.time_s, case.sustained_s)),
-                    f"{case.busy:.0%}" if case.busy > 0 else "unknown",
-                    *map(number, (case.watts, case.idle_watts, 1e3 * case.joules)),
-                    number(1e12 * case.joules / flops) if flops else "",
-                    number(flops / case.joules / 1e9) if flops else "",
-                ]
-            )
-    return Table(
+            row = {
+                "Platform": str(source),
+                "Case": case.case,
+                "Type": case.precision.upper(),
+                "Burst": number(1e3 * case.time_s),
+                "Sustained": number(1e3 * case.sustained_s),
+                "Busy": f"{case.busy:.0%}" if case.busy > 0 else "unknown",
+                "W": number(case.watts),
+                "Idle": number(case.idle_watts),
+                "mJ": number(1e3 * case.joules),
+                "pJ/FLOP": number(1e12 * case.joules / case.flops) if case.flops else "",
+                "GFLOP/J": number(case.flops / case.joules / 1e9) if case.flops else "",
+            }
+            rows.append(row)
+    return of_rows(
         "energy",
         "Energy, read from the device's own sensor. No figure is derived from rated power.",
-        [
-            "Platform",
-            "Case",
-            "Type",
-            "Burst",
-            "Sustained",
-            "Busy",
-            "W",
-            "Idle",
-            "mJ",
-            "pJ/FLOP",
-            "GFLOP/J",
-        ],
         rows,
         [1.0, 2.2, "l", *["r"] * 8],
         note="Burst and Sustained are milliseconds a call. A burst is timed after a rest. The "
@@ -207,29 +185,17 @@ def precisions(results: Results) -> Table:
 
 
 def external(results: Results) -> Table:
-    parts = [results.of(source, "external").assign(title=str(source)) for source in results.sources]
+    cases = results.cases[results.cases["suite"] == "external"]
     rows = [
-        [
-            case.case,
-            case.title,
-            f"{case.value:g}" if case.status == "ok" else "failed",
-            case.unit,
-            ""
-            if pd.isna(case.higher_is_better)
-            else "higher"
-            if case.higher_is_better
-            else "lower",
-            (case.route if case.status == "ok" else case.reason)[:200],
-        ]
-        for case in (
-            pd.concat(parts).sort_values("case", kind="stable").itertuples() if parts else ()
-        )
+        {
+            "Program": case.case,
+            "Platform": str(results.sources[case.source]),
+            "Figure": f"{case.value:g}" if case.status == "ok" else "failed",
+            "Unit": case.unit,
+            "Better": {True: "higher", False: "lower"}.get(case.higher_is_better, ""),
+            "File, or why it failed": (case.route if case.status == "ok" else case.reason)[:200],
+        }
+        for case in cases.sort_values(["case", "source"]).itertuples()
     ]
-    return Table(
-        "external",
-        f"{SUITES['external'].title}, as they report themselves. Their results are not "
-        "checked by us.",
-        ["Program", "Platform", "Figure", "Unit", "Better", "File, or why it failed"],
-        rows,
-        [1.0, 1.0, "r", 0.7, "l", 2.2],
-    )
+    caption = "External programs, as they report themselves. Their results are not checked by us."
+    return of_rows("external", caption, rows, [1.0, 1.0, "r", 0.7, "l", 2.2])

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ...analysis.names import curve_name, implementation_name
 from ...analysis.ratios import finished, number, ratio
-from ...analysis.results import Source
+from ...analysis.results import Source, Unit
 from ...config.catalogue import STUDY
 from ...plan.suites import SUITES
 from ...study import published
@@ -18,14 +18,21 @@ MARKS = {YES: "✓", NO: "✗", UNCLEAR: "?"}
 PATHS = ("dense", "csr", "pyg", "coo")
 
 
+def _named(unit: Unit) -> str:
+    return f"{curve_name('', unit.implementation, unit.precision)} on {unit.source.phrase}"
+
+
 class Means:
     def __init__(self, evidence: Evidence, verdicts: list[Verdict], suite: str) -> None:
         self.evidence, self.results, self.suite = evidence, evidence.results, suite
         self.cells = published.cells(suite)
         self.verdicts = {v.claim: v for v in verdicts if v.table == self.cells[0].table}
         self.unit = unit = self.results.unit(suite, published.unit_implementation(suite))
-        stock = unit and unit[3] == "stock" and unit
-        self.unit_cell = published.find(suite, stock[0].platform, *stock[1:3]) if stock else None
+        self.unit_cell = None
+        if unit and unit.variant == "stock":
+            platform = unit.source.platform
+            self.unit_cell = published.find(suite, platform, unit.implementation, unit.precision)
+        self.divisor = self.unit_cell.value if self.unit_cell else 1
         self.notes: list[str] = []
         self.letters: dict[str, str] = {}  # the footnotes of single cells
 
@@ -37,9 +44,8 @@ class Means:
         return f" [{self.letters.setdefault(text, chr(ord('a') + len(self.letters) % 26))}]"
 
     def _study(self, platform: str) -> dict[Key, str]:
-        divisor = self.unit_cell.value if self.unit_cell else 1
         return {
-            self._key(cell.implementation, cell.precision): f"{cell.value / divisor:.2f}"
+            self._key(cell.implementation, cell.precision): f"{cell.value / self.divisor:.2f}"
             for cell in self.cells
             if cell.platform == platform
         }
@@ -49,7 +55,7 @@ class Means:
         for entry in self.evidence.independent:
             if (entry.suite, entry.platform) == (self.suite, platform):
                 text = number(entry.ratio.value)
-                if entry.unit.value != (self.unit_cell.value if self.unit_cell else 1):
+                if entry.unit.value != self.divisor:
                     study = f", where the study has {entry.study:.2f}" if entry.study else ""
                     text += self._footnote(f"Over {entry.over.upper()} FP32{study}.")
                 found[self._key("dense", entry.precision)].append(text)
@@ -61,16 +67,17 @@ class Means:
             if variant != "stock" or finished(curve).empty:
                 continue
             own = results.unit(suite, path, finished(curve))
-            shared = own and ratio(curve, results.curve(own[0], suite, *own[1:]))
-            assert own and shared  # at the last, the curve itself
+            assert own  # if nothing else, the curve itself
+            shared = ratio(curve, results.curve(own.source, suite, *own[1:]))
+            assert shared
             text = f"{number(shared.value)} ({shared.cases:,})"
             if own != self.unit:
-                text += self._footnote(f"Over {curve_name('', *own[1:3])} on {own[0].phrase}.")
+                text += self._footnote(f"Over {_named(own)}.")
             cell = published.find(suite, source.platform, path, precision)
             if cell and source is self.evidence.source(source.platform, suite):
                 verdict = self.verdicts[cell_id(cell, precision)]
                 if verdict.verdict in MARKS:
-                    text += f" {MARKS[verdict.verdict]}{'*' * bool(verdict.caveats)}"
+                    text += f" {MARKS[verdict.verdict]}{'*' if verdict.caveats else ''}"
                     self.notes.append("✓ is reproduced, ✗ not reproduced and ? inconclusive.")
                 if source.platform == "sn10":
                     precision = cell.precision
@@ -83,18 +90,13 @@ class Means:
         theirs = curve_name("v100", published.unit_implementation(self.suite), "fp32")
         if self.unit is None:
             return text + f"Values are relative to {theirs}."
-        source, path, precision, variant = self.unit
-        ours = (
-            f"{'tuned ' * (variant == 'tuned')}{curve_name('', path, precision)} on {source.phrase}"
-        )
+        ours = f"tuned {_named(self.unit)}" if self.unit.variant == "tuned" else _named(self.unit)
         if self.unit_cell is None:
             return text + (
                 f"The study's values are relative to {theirs} and the measured ones to {ours}, "
                 "so the two cannot be compared."
             )
-        rebased = (
-            "" if self.unit_cell.value == 1 else f", and the study's are rebased from {theirs}"
-        )
+        rebased = "" if self.divisor == 1 else f", and the study's are rebased from {theirs}"
         return text + f"Values are relative to {ours}{rebased}."
 
     def table(self) -> Table:
@@ -103,7 +105,7 @@ class Means:
         for platform in dict.fromkeys([*STUDY, *(e.platform for e in self.evidence.independent)]):
             columns = {"Study": self._study(platform), "Others": self._independent(platform)}
             title = platform.upper()
-            if own := platform in STUDY and self.evidence.source(platform, self.suite):
+            if platform in STUDY and (own := self.evidence.source(platform, self.suite)):
                 columns["Measured"], title = self._measured(own), str(own)
                 sources = [source for source in sources if source is not own]
             groups[title] = columns

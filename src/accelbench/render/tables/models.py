@@ -17,7 +17,7 @@ from .table import Table, across
 def networks(results: Results) -> Table:
     """At one batch size: the largest of those at which most platforms ran a whole network."""
     sums: dict[int, Any] = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
-    names = {}
+    names = set()
     for source, precision in product(results.measured("conv"), PRECISION_ORDER):
         curve = finished(results.curve(source, "conv", "dense", precision))
         times = dict(zip(zip(curve["part"], curve["x"]), curve["time_s"]))
@@ -25,10 +25,9 @@ def networks(results: Results) -> Table:
         for batch, (name, counts) in product(set(curve["x"]), layers.items()):
             total = sum(n * times.get((layer, batch), np.nan) for layer, n in counts.items())
             if total > 0:
-                names[name,] = True
-                sums[int(batch)][str(source)][precision.upper()][name,] = number(
-                    1e3 * total / batch
-                )
+                names.add((name,))
+                cells = sums[int(batch)][str(source)][precision.upper()]
+                cells[name,] = number(1e3 * total / batch)
     batch = max(sums, key=lambda size: (len(sums[size]), size), default=1)
     return across(
         "networks",
@@ -40,23 +39,22 @@ def networks(results: Results) -> Table:
     )
 
 
+def _bound(step: Any, word: str, figure: str) -> str:
+    """Marked, if some of the step's calls have no time. Nothing, if none has."""
+    if np.isnan(step.time_s):
+        return ""
+    return f"{word} {figure}" if step.lower_bound else figure
+
+
 def models(results: Results) -> Table:
     steps = model_tables(results)[0].sort_values(["model", "step", "batch"], kind="stable")
     rows = list(steps.itertuples())
     columns = {
         "Model and step": [step_name(row) for row in rows],
         "Platform": [row.source for row in rows],
-        "Sum, ms": [
-            f"{'over ' * r.lower_bound}{number(1e3 * r.time_s)}" if r.time_s > 0 else "none"
-            for r in rows
-        ],
+        "Sum, ms": [_bound(row, "over", number(1e3 * row.time_s)) or "none" for row in rows],
         "Host, ms": [number(1e3 * row.host_s) if row.host_s else "" for row in rows],
-        "A second": [
-            f"{'under ' * row.lower_bound}{number(row.per_second)} {row.unit}"
-            if row.time_s > 0
-            else ""
-            for row in rows
-        ],
+        "A second": [_bound(r, "under", f"{number(r.per_second)} {r.unit}") for r in rows],
         "Roofline": [f"{row.roofline_share:.0%}" if row.roofline_share > 0 else "" for row in rows],
         "Fits": [{True: "yes", False: "no", None: ""}[row.fits] for row in rows],
         "Cost": [number(row.cost_per_million) for row in rows],

@@ -10,7 +10,7 @@ from ...study import published
 from ...study.claims import STATEMENTS, Verdict
 from ...study.evidence import Evidence
 from ...study.independent import sets
-from .table import Table
+from .table import Table, of_rows
 
 OTHER_SOFTWARE = ("numpy", "python", "driver")
 
@@ -18,24 +18,13 @@ OTHER_SOFTWARE = ("numpy", "python", "driver")
 def devices() -> Table:
     facts = published.read("study_devices")
     notes = [f"{row.device}: {row.disagreement}." for row in facts.itertuples() if row.disagreement]
+    chip = ["Device", "Process", "mm²", "Trans.", "Kind", "On chip", "Off chip"]
+    speed = ["GHz", "FP64", "FP32", "FP16", "W"]
     return Table(
         "table1_devices",
         "The devices as the study prints them. Peaks are published TFLOP/s (vector / "
         "matrix units), not measurements. Memory on the chip is in MB.",
-        [
-            "Device",
-            "Process",
-            "mm²",
-            "Trans.",
-            "Kind",
-            "On chip",
-            "Off chip",
-            "GHz",
-            "FP64",
-            "FP32",
-            "FP16",
-            "W",
-        ],
+        [*chip, *speed],
         facts.drop(columns=["platform", "disagreement"]).to_numpy().tolist(),
         ["l", "l", "r", "r", "l", "r", 1.0, "r", "r", "r", "r", "r"],
         note="Where the vendors' figures differ. " + " ".join(notes),
@@ -79,28 +68,29 @@ def provenance(results: Results) -> Table:
 def independent(evidence: Evidence) -> Table:
     rows, tolerance = [], evidence.config.claims.tolerance
     for entry in evidence.independent:
-        agrees = "yes" if entry.agrees(tolerance) else "no"
-        rows.append(
-            [
-                SUITES[entry.suite].title,
-                entry.name,
-                number(entry.ratio.value),
-                *([f"{entry.study:.2f}", agrees] if entry.study else ["none", ""]),
-                f"{entry.ratio.cases:,}",
-                entry.label,
-            ]
-        )
+        row = {
+            "Suite": SUITES[entry.suite].title,
+            "Ratio": entry.name,
+            "Found": number(entry.ratio.value),
+            "The study": "none",
+            "Close": "",
+            "Shapes": f"{entry.ratio.cases:,}",
+            "Set": entry.label,
+        }
+        if entry.study:
+            row["The study"] = f"{entry.study:.2f}"
+            row["Close"] = "yes" if entry.agrees(tolerance) else "no"
+        rows.append(row)
     notes = []
     for label in dict.fromkeys(entry.label for entry in evidence.independent):
         facts = sets()[label]
         shapes = [f"{SUITES[suite].title}: {text}" for suite, text in facts["shapes"].items()]
         notes.append(" ".join([f"{label}, by {facts['credit']}.", facts["method"], *shapes]))
-    return Table(
+    return of_rows(
         "independent",
         "Other people's timings of the study's GPUs. Each ratio is a geometric mean over the "
         f"shapes that both sides ran. It is close if it lies within a factor of {1 + tolerance:g} "
         "of the study's.",
-        ["Suite", "Ratio", "Found", "The study", "Close", "Shapes", "Set"],
         rows,
         ["l", "l", "r", "r", "l", "r", "l"],
         note="\n".join(notes),
@@ -116,7 +106,7 @@ def claims(verdicts: list[Verdict]) -> Table:
     verdicts = [verdict for verdict in verdicts if verdict.claim in STATEMENTS]
     rows = []
     for verdict in verdicts:
-        word = verdict.verdict + "*" * bool(verdict.caveats)
+        word = f"{verdict.verdict}*" if verdict.caveats else verdict.verdict
         rows.append([verdict.claim, verdict.statement, word, verdict.evidence])
     return Table(
         "claims",

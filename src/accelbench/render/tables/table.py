@@ -4,14 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ...host.paths import read_json
 from ..latex import Raw, escape
 
-LINES_PER_PAGE = 52
+# A float cannot break. A table of more rows than these, with and without wrapping, is a longtable.
+MOST_WRAPPED_ROWS, MOST_ROWS = 16, 44
 LETTERS_PER_LINE = 106
 LONG_TITLE = 24  # a group's title wraps beyond it
-WRAPPED = r">{\hsize=%.4f\hsize\raggedright\arraybackslash}X"
+# A longtable needs a page of one column.
+ONE_COLUMN = r"\par\let\resume\relax\ifdim\columnwidth<\textwidth\let\resume\twocolumn\onecolumn\fi"
+SMALL = r"\fontsize{8}{10}\selectfont\setlength{\tabcolsep}{4pt}"
 
 
 @dataclass
@@ -53,97 +57,88 @@ class Table:
             blocks[-1][0].extend(places)
             blocks[-1][1].append((title, span))
             used += width
-        return [
-            replace(
-                self,
-                header=[self.header[i] for i in places],
-                rows=[
-                    [row[i] for i in places]
-                    for row in self.rows
-                    if any(row[i] for i in places[len(first) :])
-                ],
-                columns=[self.columns[i] for i in places],
-                groups=titles,
-            )
-            for places, titles in blocks
-        ]
+        return [self._block(places, len(first), titles) for places, titles in blocks]
 
-    def _lines(self, row: list[str]) -> int:
-        shares = [column for column in self.columns if isinstance(column, float)]
-        fixed = sum(
-            self._width(i) for i, column in enumerate(self.columns) if isinstance(column, str)
-        )
-        room = max(20, LETTERS_PER_LINE - fixed) / (sum(shares) or 1)
-        cells = (
-            (cell, share) for cell, share in zip(row, self.columns) if isinstance(share, float)
-        )
-        return max([1, *(math.ceil(1.2 * len(cell) / (room * share)) for cell, share in cells)])
+    def _block(self, places: list[int], keys: int, groups: list[tuple[str, int]]) -> "Table":
+        """These columns, of the rows that have something beyond the first `keys` of them."""
+        header, *rows = ([row[i] for i in places] for row in [self.header, *self.rows])
+        rows, columns = [row for row in rows if any(row[keys:])], [self.columns[i] for i in places]
+        return replace(self, header=header, rows=rows, columns=columns, groups=groups)
 
-    def _tabular(self, rows: list[list[str]]) -> str:
-        columns = self.columns
-        if sum(map(self._width, range(len(columns)))) < LETTERS_PER_LINE:  # nothing needs to wrap
-            columns = ["l" if isinstance(column, float) else column for column in columns]
-        shares = [column for column in columns if isinstance(column, float)]
-        specification = "".join(
-            column if isinstance(column, str) else WRAPPED % (column * len(shares) / sum(shares))
-            for column in columns
-        )
+    def _shares(self) -> dict[int, float]:
+        """Of the spare width, for each column that has to wrap."""
+        shares = {i: column for i, column in enumerate(self.columns) if isinstance(column, float)}
+        if sum(map(self._width, range(len(self.columns)))) < LETTERS_PER_LINE:
+            return {}
+        return {index: share / sum(shares.values()) for index, share in shares.items()}
+
+    def _specification(self, wrapped: dict[int, str]) -> str:
+        plain = [column if isinstance(column, str) else "l" for column in self.columns]
+        return "{@{}" + "".join(wrapped.get(i, column) for i, column in enumerate(plain)) + "@{}}"
+
+    def _head(self) -> str:
+        cells, rules, first = [], [], 1
+        for title, span in self.groups:
+            text = str(escape(title))
+            if len(title) > LONG_TITLE:
+                text = rf"\parbox[b]{{{LONG_TITLE / 2}em}}{{\centering {text}}}"
+            cells.append(Raw(rf"\multicolumn{{{span}}}{{c}}{{{text}}}"))
+            rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}" if title else "")
+            first += span
+        above = [_row(cells), "".join(rules)] if self.groups else []
+        return "\n".join([r"\toprule", *above, _row(self.header), r"\midrule"])
+
+    def _body(self) -> str:
+        between = "\\addlinespace[3pt]\n" if self.spaced else "\n"
+        return between.join(map(_row, self.rows)) + "\n\\bottomrule"
+
+    def _tabular(self) -> str:
+        shares = self._shares()
+        column = r">{\hsize=%.4f\hsize\raggedright\arraybackslash}X"
+        wrapped = {i: column % (share * len(shares)) for i, share in shares.items()}
         kind, width = ("tabularx", r"{\textwidth}") if shares else ("tabular", "")
-        lines = [rf"\begin{{{kind}}}{width}{{@{{}}{specification}@{{}}}}", r"\toprule"]
-        if self.groups:
-            cells, rules, first = [], [], 1
-            for title, span in self.groups:
-                text = str(escape(title))
-                if len(title) > LONG_TITLE:
-                    text = rf"\parbox[b]{{{LONG_TITLE / 2}em}}{{\centering {text}}}"
-                cells.append(rf"\multicolumn{{{span}}}{{c}}{{{text}}}")
-                rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}" if title else "")
-                first += span
-            lines += [" & ".join(cells) + r" \\", "".join(rules)]
-        body = ("\\addlinespace[3pt]\n" if self.spaced else "\n").join(map(_row, rows))
-        lines += [_row(self.header), r"\midrule", body, r"\bottomrule", rf"\end{{{kind}}}"]
-        return "\n".join(lines)
+        start = rf"\begin{{{kind}}}{width}{self._specification(wrapped)}"
+        return "\n".join([start, self._head(), self._body(), rf"\end{{{kind}}}"])
 
-    def _floats(self) -> list[list[str]]:
-        """A float cannot break, so a long table is cut into several."""
-        floats: list[list[str]] = [[]]
-        used = 0
-        for block in self._blocks():
-            rows: list[list[str]] = []
-            used += 4
-            for row in block.rows:
-                lines = block._lines(row)
-                if used + lines > LINES_PER_PAGE and (rows or floats[-1]):
-                    floats[-1] += [block._tabular(rows)] if rows else []
-                    floats.append([])
-                    rows, used = [], 4
-                rows.append(row)
-                used += lines
-            floats[-1].append(block._tabular(rows))
-        return floats
+    def _longtable(self, caption: str) -> str:
+        """LaTeX breaks it between pages, and repeats its head."""
+        shares = self._shares()
+        fixed = sum(self._width(i) for i in range(len(self.columns)) if i not in shares)
+        spare = max(0.2, 1 - fixed / LETTERS_PER_LINE)
+        column = r">{\raggedright\arraybackslash}p{\dimexpr%.4f\textwidth-2\tabcolsep}"
+        wrapped = {i: column % (share * spare) for i, share in shares.items()}
+        start = rf"\begin{{longtable}}{self._specification(wrapped)}{caption}"
+        heads = [self._head(), r"\endfirsthead", self._head(), r"\endhead"]
+        return "\n".join([start, *heads, self._body(), r"\end{longtable}"])
 
     def latex(self) -> Raw:
-        lines, floats = [], self._floats()
-        for number, tabulars in enumerate(floats):
-            caption = rf"\caption{{{escape(self.caption)}}}\label{{tab:{self.name}}}"
-            lines += [
-                r"\begin{table*}[!htbp]",
-                r"\ContinuedFloat\caption{Continued.}" if number else caption,
-                r"\centering\fontsize{8}{10}\selectfont\setlength{\tabcolsep}{4pt}",
-                "\n\\par\\medskip\n".join(tabulars),
-            ]
-            if self.note and number == len(floats) - 1:
-                lines.append(r"\par\smallskip\raggedright")
-                lines += [rf"{escape(part)}\par" for part in self.note.splitlines()]
-            lines.append(r"\end{table*}")
-        return Raw("\n".join(lines) + "\n")
+        blocks = self._blocks()
+        caption = rf"\caption{{{escape(self.caption)}}}\label{{tab:{self.name}}}"
+        notes = [rf"\par\raggedright {escape(part)}\par" for part in self.note.splitlines()]
+        rows = sum(len(block.rows) for block in blocks) + 4 * (len(blocks) - 1)
+        if rows <= (MOST_WRAPPED_ROWS if self._shares() else MOST_ROWS):
+            body = "\n\\par\\medskip\n".join(block._tabular() for block in blocks)
+            lines = [r"\begin{table*}[!htbp]", caption, r"\centering" + SMALL, body]
+            return Raw("\n".join([*lines, r"\par\smallskip", *notes, "\\end{table*}\n"]))
+        first, *others = blocks
+        lines = [first._longtable(caption + r"\\")]
+        lines += [r"\addtocounter{table}{-1}" + block._longtable("") for block in others]
+        return Raw("\n".join([ONE_COLUMN, "{" + SMALL, *lines, *notes, "}\\resume\n"]))
+
+
+def of_rows(
+    name: str, caption: str, rows: list[dict[str, str]], columns: list[str | float], **more: Any
+) -> Table:
+    """Each row has its cells by their headings."""
+    header = list(rows[0]) if rows else []
+    return Table(name, caption, header, [list(row.values()) for row in rows], columns, **more)
 
 
 def read_tables(folder: Path) -> dict[str, Table]:
     return {fields["name"]: Table(**fields) for fields in read_json(folder / "index.json")}
 
 
-def _row(cells: list[str]) -> str:
+def _row(cells: Sequence[str]) -> str:
     return " & ".join(map(escape, cells)) + r" \\"
 
 
