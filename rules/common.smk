@@ -33,4 +33,4 @@ PAPER_DATA = fingerprints.of_files((paths.PAPER / "data").rglob("*"))
 wildcard_constraints:
     platform="[a-z0-9_-]+",
     shard="[0-9]+",
-    figure="|".join(plots.CAPTIONS),
+    figure="|".join(plots.PLOTS),

@@ -44,7 +44,7 @@ rule figures:
         code=project.code("figures"),
         config=project.settings("figures", "claims"),
         style=project.style,
-        captions=lambda wildcards: plots.CAPTIONS,
+        captions=lambda wildcards: {p.file: p.caption for p in plots.PLOTS.values()},
         copies=lambda wildcards: revision("figures"),
     shell:
         "{PYTHON} {SCRIPTS:q}/figures.py --log {log} "

@@ -1,18 +1,14 @@
 """Turns the journal into the CSV files, and into what the later stages show."""
 
-from pathlib import Path
-
-import accelbench
+from accelbench import load
 from accelbench.analysis.columns import PUBLIC
 from accelbench.analysis.headlines import headlines
 from accelbench.analysis.measurements import write_csv
 from accelbench.workflow.outputs import claim
 from accelbench.workflow.stage import stage
 
-TABLES = {"measurements": Path, "summary": Path, "models": Path, "operators": Path}
-
-with stage(__doc__, **TABLES, shown=Path) as (config, args):
-    results = accelbench.load(".", config)
+with stage(__doc__, "measurements", "summary", "models", "operators", "shown") as (config, args):
+    results = load(".", config)
     write_csv(results.table[PUBLIC], args.measurements)
     write_csv(results.summary, args.summary)
     write_csv(results.models, args.models)

@@ -1,7 +1,5 @@
 """Lists the distinct Conv2D layers of the networks that the config names."""
 
-from pathlib import Path
-
 from accelbench.datasets.models.layers import write_table
 from accelbench.host.paths import write_json
 from accelbench.plan.inputs import collect_layers
@@ -9,7 +7,7 @@ from accelbench.workflow.fingerprints import rely_on
 from accelbench.workflow.outputs import claim
 from accelbench.workflow.stage import stage
 
-with stage(__doc__, revision=str, layers=Path, table=Path) as (config, args):
+with stage(__doc__, "layers", "table", revision=str) as (config, args):
     found, files = collect_layers(config)
     write_json(args.layers, found)
     write_table(args.table)

@@ -1,14 +1,12 @@
 """Builds a platform's image or environment. A failure is written down, and stops no other."""
 
-from pathlib import Path
-
 from accelbench.host.errors import Fatal
 from accelbench.host.paths import write_json
 from accelbench.launch import follow
 from accelbench.workflow.fingerprints import rely_on
 from accelbench.workflow.stage import Ended, stage
 
-with stage(__doc__, platform=str, revision=str, output=Path) as (config, args):
+with stage(__doc__, "output", platform=str, revision=str) as (config, args):
     platform, error = config.chosen_platform(args.platform), ""
     try:
         follow.prepare(platform, args.log)

@@ -1,7 +1,5 @@
 """Draws every figure that has data, and copies them to results/figures/."""
 
-from pathlib import Path
-
 from accelbench.analysis.results import Results
 from accelbench.host.paths import write_json
 from accelbench.render.figures.draw import draw_all
@@ -9,7 +7,7 @@ from accelbench.workflow.fingerprints import rely_on
 from accelbench.workflow.outputs import publish
 from accelbench.workflow.stage import stage
 
-with stage(__doc__, shown=Path, threads=int, revision=str, output=Path) as (config, args):
+with stage(__doc__, "shown", "output", threads=int, revision=str) as (config, args):
     captions = draw_all(Results.read(args.shown, config), args.output, args.threads)
     write_json(args.output / "index.json", captions)
     files = [*args.output.glob("*.pdf"), *args.output.glob("*.png")]

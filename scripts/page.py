@@ -1,7 +1,5 @@
 """Writes the interactive page."""
 
-from pathlib import Path
-
 from accelbench.analysis.results import Results
 from accelbench.render.page.write import write
 from accelbench.render.tables.table import read_tables
@@ -10,7 +8,7 @@ from accelbench.study.listing import read_verdicts
 from accelbench.workflow.outputs import claim
 from accelbench.workflow.stage import stage
 
-with stage(__doc__, shown=Path, verdicts=Path, tables=Path, output=Path) as (config, args):
-    evidence = Evidence(Results.read(args.shown, config), config)
+with stage(__doc__, "shown", "verdicts", "tables", "output") as (config, args):
+    evidence = Evidence(Results.read(args.shown, config))
     write(evidence, read_verdicts(args.verdicts), read_tables(args.tables), args.output)
     claim([args.output])

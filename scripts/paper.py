@@ -1,7 +1,6 @@
 """Fills in the paper's templates, typesets it if there is TeX, and packs its source."""
 
 import shutil
-from pathlib import Path
 
 from accelbench.analysis.results import Results
 from accelbench.host.paths import RESULTS, read_json
@@ -13,10 +12,8 @@ from accelbench.study.listing import read_verdicts
 from accelbench.workflow.outputs import claim, publish
 from accelbench.workflow.stage import stage
 
-INPUTS = {"shown": Path, "verdicts": Path, "figures": Path, "tables": Path}
-
-with stage(__doc__, **INPUTS, latex=Path, zipped=Path) as (config, args):
-    evidence = Evidence(Results.read(args.shown, config), config)
+with stage(__doc__, "shown", "verdicts", "figures", "tables", "latex", "zipped") as (config, args):
+    evidence = Evidence(Results.read(args.shown, config))
     captions, tables = read_json(args.figures / "index.json"), read_tables(args.tables)
     text, templates = paper.source(evidence, read_verdicts(args.verdicts), captions, tables)
     files = manuscript.gather(text, templates, config.paper, args.figures, args.latex)

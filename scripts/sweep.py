@@ -9,11 +9,11 @@ from accelbench.worker.records.job import Job
 from accelbench.workflow.fingerprints import rely_on
 from accelbench.workflow.stage import Ended, stage
 
-FILES = {"plan": str, "environment": Path, "output": Path}
+SETTINGS = {"platform": str, "shard": int, "threads": int, "revision": str}
 
-with stage(__doc__, platform=str, shard=int, threads=int, revision=str, **FILES) as (config, args):
+with stage(__doc__, "plan", "environment", "output", **SETTINGS) as (config, args):
     platform, end = config.chosen_platform(args.platform), None
-    job = Job(args.plan, threads=args.threads, shard=args.shard, shards=platform.shards)
+    job = Job(str(args.plan), threads=args.threads, shard=args.shard, shards=platform.shards)
     try:
         if error := Ended.read(args.environment).error:
             raise Fatal(error)

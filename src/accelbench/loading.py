@@ -23,7 +23,7 @@ from .study.evidence import Evidence
 from .study.listing import claims_table
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Analysis(Results):
     """What is shown, and the tables that the CSV files of the same names hold."""
 
@@ -44,19 +44,15 @@ class Analysis(Results):
 
     @functools.cached_property
     def models(self) -> pd.DataFrame:
-        return self._model_tables[0].astype({"fits": "boolean"})
-
-    @property
-    def model_operators(self) -> pd.DataFrame:
-        return self._model_tables[1]
+        return model_tables(self)[0].astype({"fits": "boolean"})
 
     @functools.cached_property
-    def _model_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return model_tables(self)
+    def model_operators(self) -> pd.DataFrame:
+        return model_tables(self)[1]
 
     @functools.cached_property
     def claims(self) -> pd.DataFrame:
-        evidence = Evidence(self, self.config)
+        evidence = Evidence(self)
         return claims_table(evidence, Judge(evidence).verdicts())
 
     def __repr__(self) -> str:

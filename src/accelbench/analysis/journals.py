@@ -50,9 +50,8 @@ def machines(origin: str) -> Callable[[Header], str]:
     for path in journal.files(ORIGINS[origin]):
         for _, header, _ in itertools.islice(entries(path), 1):
             if "machine" in header:
-                known[header["platform"], header["device"], header.get("host")].add(
-                    header["machine"]
-                )
+                host = header["platform"], header["device"], header.get("host")
+                known[host].add(header["machine"])
 
     def machine(header: Header) -> str:
         if "machine" in header or header.get("timings"):

@@ -77,12 +77,10 @@ def _split_by_clock(table: pd.DataFrame) -> None:
     for _, cases in table[table["clock_mhz"].notna()].groupby(SERIES):
         full = FULL_CLOCK * max(max(visits)[0] for visits in cases["visits"])
         for column, at_full in (("burst_s", True), ("sustained_s", False)):
-            times = [
-                statistics.median(
-                    [seconds for clock, seconds in visits if (clock >= full) == at_full] or [np.nan]
-                )
-                for visits in cases["visits"]
-            ]
+            times = []
+            for visits in cases["visits"]:
+                chosen = [seconds for clock, seconds in visits if (clock >= full) == at_full]
+                times.append(statistics.median(chosen) if chosen else np.nan)
             # The energy suite has measured its sustained time outright.
             table[column] = table[column].fillna(pd.Series(times, cases.index))
 

@@ -1,5 +1,6 @@
 """Each model's step on each platform, as the sum of its calls' times."""
 
+import functools
 import re
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 from ..worker.ops.calls import VIEW
 from ..worker.records.privacy import part
 from ..worker.records.types import Step
-from .ratios import number
+from .ratios import ENDS, number
 from .results import Results, Source
 
 STEP = ["platform", "origin", "model", "step", "batch", "sequence", "precision"]
@@ -65,9 +66,7 @@ def _total(results: Results, source: Source, step: Step, calls: pd.DataFrame) ->
 
     timed, header = calls["time_s"].notna(), results.header(source, "models")
     seconds, whole = total(calls["time_s"]) or np.nan, bool(timed.all())
-    row: dict[str, Any] = {
-        name: total(calls[name]) or np.nan for name in ("time_s", "time_low_s", "time_high_s")
-    }
+    row: dict[str, Any] = {name: total(calls[name]) or np.nan for name in ENDS}
     missing = calls[~timed].groupby(["operator", "status"], dropna=False)["count"].sum()
     row |= {
         "flops": int(total(calls["flops"])),
@@ -99,22 +98,16 @@ def _total(results: Results, source: Source, step: Step, calls: pd.DataFrame) ->
 
 def _by_operator(calls: pd.DataFrame) -> pd.DataFrame:
     count = calls["count"]
-    parts = pd.DataFrame(
-        {
-            "time_s": calls["time_s"] * count,
-            "flops": calls["flops"] * count,
-            "calls": count,
-            "untimed_calls": calls["time_s"].isna() * count,
-        }
-    )
+    parts = calls[["time_s", "flops"]].mul(count, axis=0)
+    parts = parts.assign(calls=count, untimed_calls=calls["time_s"].isna() * count)
     parts = parts.groupby(calls["operator"]).sum(min_count=1).reset_index()
     parts["flops"] = parts["flops"].fillna(0).map(int)
-    parts = parts.assign(
-        kind=parts["operator"].map(_kind), share=parts["time_s"] / parts["time_s"].sum()
-    )
+    parts["kind"] = parts["operator"].map(_kind)
+    parts["share"] = parts["time_s"] / parts["time_s"].sum()
     return parts.sort_values("time_s", ascending=False, kind="stable")
 
 
+@functools.lru_cache(1)
 def model_tables(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
     """models.csv and model_operators.csv."""
     totals, operators = [], []

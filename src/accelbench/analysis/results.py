@@ -13,7 +13,7 @@ from ..config.schema import Config
 from ..host.paths import ORIGINS, read_json, write_json
 from ..plan.suites import SUITES
 from ..worker.records.types import Header
-from .columns import CURVE, SERIES
+from .columns import CURVE, SERIES, TEXTS
 
 REFERENCES = ("fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8")  # to go by, the best first
 
@@ -54,7 +54,7 @@ class Unit(NamedTuple):
     variant: str
 
 
-@dataclass
+@dataclass(eq=False)
 class Results:
     cases: pd.DataFrame  # with `source`, an index into `sources`
     sources: list[Source]  # local before imported before archived
@@ -80,11 +80,11 @@ class Results:
     ) -> pd.DataFrame:
         """`path` is the implementation."""
         key = self.sources.index(source), suite, path, precision, variant
-        return self._curves.get(key, self._nothing)
+        return self._curves.get(key, self._none)
 
     @functools.cached_property
-    def _nothing(self) -> pd.DataFrame:
-        return as_curve(self.cases[:0])
+    def _none(self) -> pd.DataFrame:
+        return self.cases[:0].set_index("case", drop=False).rename_axis(None)
 
     @functools.cached_property
     def _parts(self) -> dict[Any, pd.DataFrame]:
@@ -94,7 +94,7 @@ class Results:
         index = self.sources.index(source)
         if suite is None:
             return self.cases[self.cases["source"] == index]
-        return self._parts[index, suite] if (index, suite) in self._parts else self.cases[:0]
+        return self._parts.get((index, suite), self._none)
 
     def drawn(self, source: Source, suite: str) -> pd.DataFrame:
         """What a suite's figure shows: stock cases, or tuned ones where no stock case finished."""
@@ -107,8 +107,7 @@ class Results:
 
     @functools.cached_property
     def _measured(self) -> set[Any]:
-        done = self.cases[["source", "suite"]][self.cases["status"] == "ok"]
-        return set(done.drop_duplicates().itertuples(index=False, name=None))
+        return {key for key, cases in self._parts.items() if cases["status"].eq("ok").any()}
 
     def header(self, source: Source, suite: str | None = None) -> Header:
         return self.headers[tuple(self.of(source, suite).iloc[0][SERIES])]
@@ -158,7 +157,8 @@ class Results:
         sources = [source._replace(entry=None) for source in self.sources]
         facts = [sources, [*self.headers.items()], self.wanted_baseline, self.set_aside]
         write_json(folder / "sources.json", facts)
-        self.cases.to_parquet(folder / "cases.parquet", index=False)
+        texts = dict.fromkeys(self.cases.columns.intersection(TEXTS), "category")  # each text once
+        self.cases.astype(texts).to_parquet(folder / "cases.parquet", index=False)
         if self.published:
             self.published.save(folder / "published")
 
@@ -166,10 +166,9 @@ class Results:
     def read(cls, folder: Path, config: Config) -> "Results":
         rows, headers, baseline, set_aside = read_json(folder / "sources.json")
         sources = [Source(*row) for row in rows]
-        with pd.option_context("future.infer_string", False):  # text as objects, as it was saved
-            cases = pd.read_parquet(folder / "cases.parquet")
+        cases = pd.read_parquet(folder / "cases.parquet")
         return cls(
-            cases,
+            cases.astype(dict.fromkeys(cases.columns.intersection(TEXTS), object)).copy(),
             [s._replace(entry=refined(s.platform, s.device, config.catalogue)) for s in sources],
             {tuple(key): header for key, header in headers},
             config,

@@ -61,10 +61,8 @@ def supersede(table: pd.DataFrame, headers: Headers, run: str, show: list[str]) 
         for _, old, rows in losers:
             what = differences(old, new) or ["a later run"]
             name = old["series"] if old["series"] != new["series"] else old["run"]
-            reasons[rows] = (
-                f"series {old['series']} of run {old['run']} ({'; '.join(what)}). "
-                f"To show it too, add --config show={name}"
-            )
+            which = f"series {old['series']} of run {old['run']} ({'; '.join(what)})"
+            reasons[rows] = f"{which}. To show it too, add --config show={name}"
     twins = table[reasons == ""].sort_values("measured_at", kind="stable")
     again = twins.duplicated([*SERIES, *CURVE, "case"], keep="last") & twins["suite"].ne("external")
     reasons[again.index[again]] = "the same case was measured again from another path"
@@ -103,9 +101,8 @@ def select(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
     theirs = table["origin"] == "published"
     results = _sourced(table[~theirs], headers, config)
     if strays := journals.strays():
-        results.set_aside.append(
-            f"Not read, since they are no .jsonl files: {listed(strays)}. Try accelbench import."
-        )
+        why = "Not read, since they are no .jsonl files"
+        results.set_aside.append(f"{why}: {listed(strays)}. Try accelbench import.")
     if theirs.any():
         results.published = _sourced(table[theirs], headers, config.changed(baseline=None))
     return results
@@ -116,16 +113,15 @@ def _sourced(table: pd.DataFrame, headers: Headers, config: Config) -> Results:
     cases = table[table["set_aside"] == ""]
     of_case = [owners[key] for key in zip(*(cases[name].tolist() for name in SERIES))]
     order = [*(platform.name for platform in config.chosen_platforms()), *STUDY, *config.catalogue]
-    shown = sorted(
-        set(of_case),
-        key=lambda o: (list(ORIGINS).index(o.origin), (*order, o.platform).index(o.platform), o),
-    )
-    sources = {}
-    for owner, title in zip(shown, _titles(shown, config)):
-        entry = refined(owner.platform, owner.device, config.catalogue)
-        sources[owner] = Source(
-            owner.platform, owner.origin, title, entry, owner.label, owner.device
-        )
+
+    def rank(owner: Owner) -> tuple[int, int, Owner]:
+        place = [*order, owner.platform].index(owner.platform)
+        return list(ORIGINS).index(owner.origin), place, owner
+
+    shown, sources = sorted(set(of_case), key=rank), {}
+    for o, title in zip(shown, _titles(shown, config)):
+        entry = refined(o.platform, o.device, config.catalogue)
+        sources[o] = Source(o.platform, o.origin, title, entry, o.label, o.device)
     index = {owner: position for position, owner in enumerate(shown)}
     cases = cases.drop(columns=["set_aside", "outdated"]).astype({"flops": float, "bytes": float})
     cases["source"] = pd.Series([index[owner] for owner in of_case], cases.index, int)

@@ -12,14 +12,7 @@ from typing import NamedTuple
 from ..worker.stack import has_tpu, system_file
 from .catalogue import Platform, recognised
 
-GENERIC = {
-    "cuda": "nvidia",
-    "rocm": "amd",
-    "xpu": "xpu",
-    "hpu": "gaudi",
-    "mps": "apple",
-    "tpu": "tpu",
-}
+GENERIC = {"cuda": "nvidia", "rocm": "amd", "hpu": "gaudi", "mps": "apple"}  # else the back end's
 
 
 class Found(NamedTuple):
@@ -39,11 +32,8 @@ def _output(*command: str) -> str:
 
 def _nvidia() -> str:
     """What torch will call device 0. The worker has CUDA number the cards as nvidia-smi does."""
-    cards = re.findall(
-        r"^GPU (\d+): (.+) \(UUID: (.+)\)((?:\n +MIG .*)*)",
-        _output("nvidia-smi", "-L"),
-        re.MULTILINE,
-    )
+    card = r"^GPU (\d+): (.+) \(UUID: (.+)\)((?:\n +MIG .*)*)"
+    cards = re.findall(card, _output("nvidia-smi", "-L"), re.MULTILINE)
     wanted = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
     if not wanted:
         return ""
@@ -69,9 +59,8 @@ def _amd() -> str:
 def accelerators() -> list[Found]:
     apple = sys.platform == "darwin" and platform.machine() == "arm64"
     intel = re.search(r"Device Name: ([^|\n]+)", _output("xpu-smi", "discovery"))
-    habana = any(
-        "0x1da3" in system_file(path) for path in Path("/sys/class/accel").glob("*/device/vendor")
-    )
+    vendors = Path("/sys/class/accel").glob("*/device/vendor")
+    habana = any("0x1da3" in system_file(path) for path in vendors)
     models = {
         "cuda": _nvidia(),
         "rocm": _amd(),
@@ -88,6 +77,6 @@ def accelerators() -> list[Found]:
 
 def platform_names(catalogue: dict[str, Platform]) -> list[str]:
     return [
-        recognised(model, catalogue, backend) or GENERIC[backend]
+        recognised(model, catalogue, backend) or GENERIC.get(backend, backend)
         for backend, model in accelerators()
     ]

@@ -30,9 +30,8 @@ class Row:
     def text(self, column: str) -> str:
         if not (text := self.get(column)):
             hint = f" Give it with --set {column}=VALUE or --column {column}=THEIRS."
-            raise ValueError(
-                f"no value in column '{column}'.{hint if column in self.absent else ''}"
-            )
+            problem = f"no value in column '{column}'."
+            raise ValueError(problem + hint if column in self.absent else problem)
         return text
 
     def number(self, column: str, default: int | None = None, least: int = 1) -> int:

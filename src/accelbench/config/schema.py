@@ -156,10 +156,8 @@ class Config(Strict):
             for detected in names if names and self.scale == "paper" else [*names, "cpu"]:
                 platform = self.catalogue[detected]
                 # `./reproduce` has installed a torch for the device, unless it needs an SDK.
-                own_sdk = platform.backend in ("ipu", "rdu")
-                found.setdefault(
-                    detected, self._launched(detected, platform.launcher if own_sdk else "native")
-                )
+                launcher = platform.launcher if platform.backend in ("ipu", "rdu") else "native"
+                found.setdefault(detected, self._launched(detected, launcher))
         return list(found.values())
 
     def chosen_platform(self, slug: str) -> Platform:

@@ -212,6 +212,5 @@ class Planner:
 
 
 def _too_many(suite: Suite) -> Fatal:
-    return Fatal(
-        f"with the {suite.name} grid the plan is past the limit of {MAX_CASES:,} cases a platform."
-    )
+    limit = f"the limit of {MAX_CASES:,} cases a platform"
+    return Fatal(f"with the {suite.name} grid the plan is past {limit}.")

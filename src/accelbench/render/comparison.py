@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..analysis import measurements
+from ..analysis.columns import SERIES
 from ..analysis.compare import Comparison, compare, pick
 from ..analysis.names import counted, listed
 from ..analysis.ratios import geomean, number
@@ -31,44 +32,30 @@ def comparison(
         sides, headers = _sides((a, b), config.run, config.archived)
     found = compare(sides[0], sides[1], headers)
     if output:
-        failing = found.failing.rename(columns={"status": "verdict"})
-        measurements.write_csv(pd.concat([found.cases.drop(columns="half"), failing]), output)
-    lines = []
+        lost = found.failing.rename(columns={"status": "verdict"})
+        measurements.write_csv(pd.concat([found.cases.drop(columns="half"), lost]), output)
+    lines, failing = [], counted(len(found.failing), "case")
     if len(found.failing):
         shown = found.failing[:LISTED].assign(reason=found.failing["reason"].str[:70])
-        lines += [
-            f"{counted(len(found.failing), 'case')} that {b} finished now FAIL in {a}:",
-            _rows(shown),
-            "",
-        ]
+        lines += [f"{failing} that {b} finished now FAIL in {a}:", _rows(shown), ""]
     for letter, side in zip("AB", sides):
-        platforms, runs, series = (
-            ", ".join(side[name].unique()) for name in ("platform", "run", "series")
-        )
-        lines.append(
-            f"{letter}: {platforms} ({side['origin'].iloc[0]}), run {runs}, series {series}"
-        )
-    lines.append(
-        f"A has {'; '.join(found.differing)}."
-        if found.differing
-        else "Nothing known differs between them."
-    )
+        platform, origin, series, run = (", ".join(side[name].unique()) for name in SERIES[:4])
+        lines.append(f"{letter}: {platform} ({origin}), run {run}, series {series}")
+    if found.differing:
+        lines.append(f"A has {'; '.join(found.differing)}.")
+    else:
+        lines.append("Nothing known differs between them.")
     if len(found.cases):
         lines += _speeds(found, a, b)
-    lines += [
-        f"Not compared: {counted(count, 'case')} that {why}."
-        for why, count in found.left_out.items()
-    ]
+    for why, count in found.left_out.items():
+        lines.append(f"Not compared: {counted(count, 'case')} that {why}.")
     if least is None:
         return "\n".join(lines), True
-    faults = [f"{counted(len(found.failing), 'case')} newly failing"] if len(found.failing) else []
+    faults = [f"{failing} newly failing"] if len(found.failing) else []
     if slow := found.below(least):
         faults.append(f"{listed(slow)} below {least:g} beyond noise")
-    lines.append(
-        f"FAILED: {'; '.join(faults)}."
-        if faults
-        else f"Passed: no suite is below {least:g} beyond noise."
-    )
+    passed = f"Passed: no suite is below {least:g} beyond noise."
+    lines.append(f"FAILED: {'; '.join(faults)}." if faults else passed)
     return "\n".join(lines), not faults
 
 

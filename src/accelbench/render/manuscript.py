@@ -24,9 +24,8 @@ TEX_FILES = (".tex", ".sty", ".cls")
 def _named(text: str) -> set[str]:
     """Whatever stands in braces, as a file's name would."""
     text = re.sub(r"(?<!\\)%.*", "", text)
-    inside = (
-        name for group in re.findall(r"\{([^{}]+)\}", text) for name in (group, *group.split(","))
-    )
+    groups = re.findall(r"\{([^{}]+)\}", text)
+    inside = (name for group in groups for name in (group, *group.split(",")))
     return {name.strip().removeprefix("./") for name in inside}
 
 
@@ -39,11 +38,8 @@ def gather(
     own = {file.relative_to(settings.folder or ""): file for file in settings.files()}
     own = {name: file for name, file in own.items() if file not in templates}
     left, names, taken = offered | own, _named(text), {}
-    while wanted := [
-        name
-        for name in left
-        if names & {str(name), str(name.with_suffix("")), name.name, name.stem}
-    ]:
+    spelt = {name: {str(name), str(name.with_suffix("")), name.name, name.stem} for name in left}
+    while wanted := [name for name in left if names & spelt[name]]:
         for name in wanted:
             taken[name] = left.pop(name)
             if name.suffix in TEX_FILES:

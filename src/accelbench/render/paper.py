@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -10,7 +9,7 @@ from ..config.schema import FigureOptions
 from ..host import paths
 from ..host.errors import Fatal
 from ..host.text import read_text
-from ..plan.suites import STUDY_SUITES, SUITES, Suite
+from ..plan.suites import STUDY_SUITES, SUITES
 from ..study.claims import Verdict
 from ..study.evidence import Evidence
 from .latex import Raw, escape, metadata
@@ -21,12 +20,6 @@ from .tables.table import Table
 LONGEST_TEMPLATE = 2**24
 COLUMN_INCHES = 3.5
 NOTHING = Raw(r"\ignorespaces ")  # an empty line would end the paragraph
-
-
-def _described(suite: Suite) -> dict[str, Any]:
-    plots = plots_of(suite.name)
-    about = plots[0].about if plots else ""
-    return {"name": suite.name, "title": suite.title, "plots": plots, "about": about}
 
 
 def _float(name: str, caption: str, inches: float | None) -> Raw:
@@ -49,7 +42,11 @@ def source(
     evidence: Evidence, verdicts: list[Verdict], figures: dict[str, str], tables: dict[str, Table]
 ) -> tuple[str, list[Path]]:
     """The LaTeX, and the templates that it took. What they print is escaped, unless it is `Raw`."""
-    settings, used = evidence.config.paper, []
+    settings, used, suites = evidence.config.paper, [], {}
+    for name, suite in SUITES.items():
+        plots = plots_of(name)
+        about = plots[0].about if plots else ""
+        suites[name] = {"name": name, "title": suite.title, "plots": plots, "about": about}
 
     def load(name: str) -> tuple[str, str, None] | None:
         for folder in filter(None, [settings.folder, paths.PAPER]):
@@ -63,9 +60,8 @@ def source(
         return _float(name, figures[name], width) if name in figures else NOTHING
 
     def see(name: str) -> Raw:
-        return Raw(
-            rf"Figure~\ref{{fig:{name}}}" if name in figures else rf"Table~\ref{{tab:{name}}}"
-        )
+        kind, label = ("Figure", "fig") if name in figures else ("Table", "tab")
+        return Raw(rf"{kind}~\ref{{{label}:{name}}}")
 
     templates = jinja2.Environment(
         "((*", "*))", "(((", ")))", "((=", "=))",
@@ -87,7 +83,7 @@ def source(
         study=study,
         curves=curves,
         beyond=beyond,
-        suites={name: _described(suite) for name, suite in SUITES.items()},
+        suites=suites,
         study_suites=STUDY_SUITES,
         figures=figures,
         tables=tables,

@@ -7,20 +7,47 @@ import pandas as pd
 
 from ..analysis.networks import network_layers
 from ..analysis.results import Results, Source
-from .plots import PLOTS
+from ..plan.suites import bert, gemm, transfer
+from ..worker.records.types import Shape
 
 MOST = 2 / 3  # of a network's layers. Fewer are those that it shares with another network
+LOOSE = "not square"  # the line of cases that no curve joins
+NAMES = {
+    **{"csr": "CSR", "coo": "COO", "pyg": "PyG", "best": "tuned"},
+    **{f"h2d_{memory}": f"to device, {memory}" for memory in ("pageable", "pinned")},
+    **{f"d2h_{memory}": f"to host, {memory}" for memory in ("pageable", "pinned")},
+    "allreduce": "all-reduce",
+}
 
 
-def placed(cases: pd.DataFrame, column: str) -> pd.DataFrame:
-    """With the column `line` or `panel`, as each suite's figure has it."""
-    place = {plot.suite: getattr(plot, column) for plot in PLOTS}
+def _place(suite: str, shape: Shape, implementation: str) -> tuple[str, str]:
+    """A case's line and panel. A suite of one precision has a curve for each line."""
+    kind = NAMES.get(implementation, implementation)
+    match suite:
+        case "gemm":
+            return "" if shape == gemm.point(*[shape["n"]] * 3).shape else LOOSE, ""
+        case "bert":
+            heads = shape.get("heads") or min(shape["n"], shape["k"]) // bert.HEAD
+            line = "attention" if shape["name"] in bert.ATTENTION else "linear"
+            return line, f"{shape['m']} tokens, {heads} heads"
+        case "conv":
+            return "grouped" if shape["groups"] > 1 else "dense", ""
+        case "spmm":
+            return kind, kind
+        case "elementwise" | "attention":
+            name: str = shape["name"].replace("relu", "ReLU")
+            return name, name
+        case "transfer":
+            return kind, "host link" if implementation in transfer.HOST_LINK else "memory and peers"
+    return "", ""
+
+
+def placed(cases: pd.DataFrame) -> pd.DataFrame:
+    """With the columns `line` and `panel`."""
     keys = list(zip(*(cases[name].tolist() for name in ("suite", "shape", "implementation"))))
-    names = {
-        (suite, shape, kind): place[suite](json.loads(shape), kind) if suite in place else ""
-        for suite, shape, kind in set(keys)
-    }
-    return cases.assign(**{column: [names[key] for key in keys]})
+    places = {key: _place(key[0], json.loads(key[1]), key[2]) for key in set(keys)}
+    lines, panels = ([places[key][side] for key in keys] for side in (0, 1))
+    return cases.assign(line=lines, panel=panels)
 
 
 def by_number(title: str) -> str:
@@ -30,9 +57,9 @@ def by_number(title: str) -> str:
 
 def parts(results: Results, source: Source, cases: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """One source's cases of one suite, by the title of their panel."""
+    cases = placed(cases)
     if cases["suite"].iloc[0] != "conv":
-        groups = placed(cases, "panel").groupby("panel")
-        return dict(sorted(groups, key=lambda pair: by_number(pair[0])))
+        return dict(sorted(cases.groupby("panel"), key=lambda pair: by_number(pair[0])))
     # A layer stands in each network that has it.
     tried = set(cases["part"].unique())
     networks = {

@@ -7,16 +7,14 @@ import pandas as pd
 from ..analysis.names import curve_name, stack_text
 from ..analysis.results import Results, Source
 from ..config.catalogue import STUDY
-from ..config.schema import Config
 from ..plan.planner import device_axes, grid, study_data
 from ..plan.suites import STUDY_SUITES, SUITES, Context
 from . import independent, published
 
 
 class Evidence:
-    def __init__(self, results: Results, config: Config) -> None:
-        self.results = results
-        self.config = config
+    def __init__(self, results: Results) -> None:
+        self.results, self.config = results, results.config
         self.grid = functools.cache(self._grid)
         self.source = functools.cache(self._source)
         self.curve = functools.cache(self._curve)
@@ -69,11 +67,8 @@ class Evidence:
         share = (timed | curve["too_big"]).sum() / len(self.grid(platform, suite))
         if share >= self.config.claims.coverage and timed.any():
             return ""
-        name = curve_name(platform, implementation, precision)
-        return (
-            f"{name} covers {share:.0%} of the study's grid, and "
-            f"{self.config.claims.coverage:.0%} is needed"
-        )
+        name, needed = curve_name(platform, implementation, precision), self.config.claims.coverage
+        return f"{name} covers {share:.0%} of the study's grid, and {needed:.0%} is needed"
 
     def caveats(self, suite: str, platforms: list[str]) -> dict[str, str]:
         """Where the software differs from the study's, or the times were not checked."""

@@ -35,16 +35,12 @@ def _beside(entry: Independent) -> dict[str, Any]:
 
 
 def claims_table(evidence: Evidence, verdicts: list[Verdict]) -> pd.DataFrame:
-    rows = []
+    rows, theirs = [], evidence.independent
     for verdict in verdicts:
         row = {**vars(verdict), "software": verdict.software}
-        sets = [
-            entry
-            for entry in evidence.independent
-            if entry.cell and cell_id(entry.cell, entry.precision) == verdict.claim
-        ]
+        sets = [e for e in theirs if e.cell and cell_id(e.cell, e.precision) == verdict.claim]
         rows += [row | _beside(entry) for entry in sets] or [row]
-    for entry in (entry for entry in evidence.independent if not entry.cell):
+    for entry in (entry for entry in theirs if not entry.cell):
         name = f"{entry.suite} {entry.platform} {entry.precision}"
         statement = f"{SUITES[entry.suite].title}, {entry.name}"
         rows.append({"claim": name, "statement": statement, "verdict": NO_VERDICT} | _beside(entry))

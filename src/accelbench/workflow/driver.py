@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import io
 import json
 import logging
@@ -21,7 +22,7 @@ from ..host import paths
 from ..host.errors import unknown
 from ..host.terminal import complain, console
 from ..host.tex import TEX_HELP, tex_engine
-from ..render.plots import CAPTIONS, check_all
+from ..render.plots import PLOTS, check_all
 from .project import PlatformsFailed, Project
 from .stage import Ended
 
@@ -62,11 +63,8 @@ def _understood(arguments: list[str]) -> list[str]:
     if given.cores or not (given.profile or {"--executor", "-e", "--jobs", "-j"} & set(rest)):
         command += ["--cores", given.cores or "all"]
     # As JSON, which Snakemake hands on as text. The spaces stop it from stripping the quotes.
-    settings = [
-        f"{key}= {json.dumps(value, ensure_ascii=False)} "
-        for key, value in values.items()
-        if value is not None
-    ]
+    given_values = {key: value for key, value in values.items() if value is not None}
+    settings = [f"{key}= {json.dumps(v, ensure_ascii=False)} " for key, v in given_values.items()]
     return [*command, "--config", *settings] if settings else command
 
 
@@ -103,6 +101,7 @@ def _parsed(command: list[str]) -> Any:
 
 
 def run_workflow(arguments: list[str]) -> int:
+    gc.freeze()  # or the collector would walk over Snakemake's modules, above all at exit
     parser, args = _parsed(_understood(arguments))
     local = args.executor in (None, "local")
     heard = _Listener(quiet=local and not (args.verbose or args.report or args.dryrun))
@@ -133,8 +132,8 @@ def _failure(project: Project | None, targets: list[str], heard: _Listener) -> s
     if project and "MissingRuleException" in " ".join(heard.errors):
         rules = [rule.name for rule in project.workflow.rules if not rule.has_wildcards()]
         for target in map(Path, targets):
-            if target.parent.name == "figures" and target.stem not in CAPTIONS:
-                return unknown("figure", target.stem, CAPTIONS)
+            if target.parent.name == "figures" and target.stem not in PLOTS:
+                return unknown("figure", target.stem, PLOTS)
             if target.parent.name == "figures" and target.suffix not in (".pdf", ".png"):
                 return f"{target}: a figure is a .pdf or a .png file."
             if len(target.parts) == 1 and target.name not in rules:

@@ -39,9 +39,8 @@ def keep_foreign(files: Iterable[Path]) -> None:
                     shutil.copyfile(file, scratch)
                 kept.append(str(file))
     if kept:
-        console.print(
-            f"Not as accelbench wrote them, so copied to {paths.KEPT}/: {', '.join(kept)}"
-        )
+        names = ", ".join(kept)
+        console.print(f"Not as accelbench wrote them, so copied to {paths.KEPT}/: {names}")
 
 
 def publish(files: Iterable[Path], root: Path) -> list[Path]:

@@ -146,9 +146,7 @@ class Project:
 
     def _check_for_a_cluster(self) -> None:
         if "auto" in self.config.platforms:
-            sys.exit(
-                "error: `platforms: [auto]` would describe the login node. Name the platforms."
-            )
+            sys.exit("error: `platforms: [auto]` would mean the login node. Name the platforms.")
         if len(sys.executable.split()) > 1:
             sys.exit(f"error: Snakemake's executors cannot start {sys.executable}: it has a space.")
         for platform in self.platforms.values():

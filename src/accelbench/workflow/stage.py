@@ -24,6 +24,8 @@ from .outputs import LOG_MARK
 OWNER = "ACCELBENCH_OWNER"  # the process whose death ends every job
 CONFIG = "ACCELBENCH_CONFIG"  # a file with the merged config. Params would show it in reports
 
+Started = tuple[schema.Config, argparse.Namespace]
+
 
 class Ended(NamedTuple):
     """The output of a job that prepares or measures a platform. A failure is an output too."""
@@ -53,13 +55,13 @@ def _end_with_owner() -> None:
 
 
 @contextlib.contextmanager
-def stage(about: str | None, **types: type) -> Iterator[tuple[schema.Config, argparse.Namespace]]:
-    """Takes `--NAME VALUE` for each name, and gives the config and those values.
+def stage(about: str | None, *files: str, **types: type) -> Iterator[Started]:
+    """Takes `--NAME VALUE` for each of `files` and `types`, and gives the config and the values.
 
     `args.log` is open for writing. An error that the user can mend ends the script in one line.
     """
     parser = argparse.ArgumentParser(description=about)
-    for name, kind in types.items():
+    for name, kind in (types | dict.fromkeys(files, Path)).items():
         parser.add_argument(f"--{name}", type=kind, required=True)
     parser.add_argument("--log", default=os.devnull)
     parser.add_argument("--configfile", type=Path, nargs="+", default=[], help="for a run by hand")
@@ -67,7 +69,8 @@ def stage(about: str | None, **types: type) -> Iterator[tuple[schema.Config, arg
     if OWNER in os.environ:
         threading.Thread(target=_end_with_owner, daemon=True).start()
         values = paths.read_json(Path(os.environ[CONFIG]))
-    gc.set_threshold(100_000)  # or it would keep walking over a large journal's rows
+    gc.freeze()  # the collector would keep walking over the libraries, and a journal's rows
+    gc.set_threshold(100_000)
     try:
         with open(args.log, "w", buffering=1) as args.log:
             args.log.write(LOG_MARK)

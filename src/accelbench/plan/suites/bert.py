@@ -8,6 +8,7 @@ from .base import BATCH, EVERY_SCALE, Context, Point, Row, Section, Suite, doubl
 
 HEAD = 64
 ATTENTION = ("scores", "context")
+STUDY_SHAPES = [(s, h) for s in (128, 384, 512) for h in (12, 16, 32) if (s, h) != (512, 12)]
 SHAPES = tuples("a shape", "sequence", "heads")
 
 
@@ -54,12 +55,7 @@ SUITE = Suite(
     scales={
         "smoke": {"shapes": [(128, 12)], "batches": [1]},
         "quick": {"shapes": [(128, 12), (384, 12)], "batches": [1, 2, 4]},
-        "paper": {
-            "shapes": [
-                (s, h) for s in (128, 384, 512) for h in (12, 16, 32) if (s, h) != (512, 12)
-            ],
-            "batches": doubling(1, 1024),
-        },
+        "paper": {"shapes": STUDY_SHAPES, "batches": doubling(1, 1024)},
     },
     points=points,
     accelerated={"smoke": {"batches": [1, 16, 128]}, "quick": {"batches": doubling(1, 256, 4)}},

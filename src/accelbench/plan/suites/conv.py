@@ -15,9 +15,8 @@ def _model(name: str) -> str:
     try:
         return chosen("model", name.lower().replace("-", "").replace("netv2", "net_v2"), NETWORKS)
     except ValueError as error:
-        raise ValueError(
-            f"{error} Your own is file.py:function or package.module:function."
-        ) from None
+        hint = "Your own is file.py:function or package.module:function."
+        raise ValueError(f"{error} {hint}") from None
 
 
 class Conv(Section):
@@ -53,20 +52,15 @@ def _sided(name: str, *stems: str) -> dict[str, list[str]]:
     }
 
 
+def _channels(side: str) -> list[str]:
+    return [f"{side}_channel", f"{side}put_channel", f"{side}put_channels"]
+
+
 # With cuDNN's letters.
 SPELLINGS = {
     "batch": ["n", *BATCH],
-    "in_channels": ["c", "c_in", "cin", "ic", "in_channel", "input_channel", "input_channels"],
-    "out_channels": [
-        "k",
-        "c_out",
-        "cout",
-        "oc",
-        "out_channel",
-        "output_channel",
-        "output_channels",
-        "filters",
-    ],
+    "in_channels": ["c", "c_in", "cin", "ic", *_channels("in")],
+    "out_channels": ["k", "c_out", "cout", "oc", *_channels("out"), "filters"],
     "groups": ["group", "g", "num_groups"],
     **_sided("kernel", "kernel_size", "filter", "filter_size", "ksize"),
     **_sided("stride", "strides"),

@@ -43,9 +43,8 @@ def _words(command: Any) -> Any:
 def _no_shell(words: list[str]) -> list[str]:
     if re.match(r"\w+=", words[0]):
         name = words[0].partition("=")[0]
-        raise ValueError(
-            f"no shell runs the command. To set {name}, start it with `env {name}=...`."
-        )
+        advice = f"To set {name}, start it with `env {name}=...`."
+        raise ValueError(f"no shell runs the command. {advice}")
     if operators := {"|", "||", "&&", ";", ">", ">>", "<", "2>&1"} & set(words):
         raise ValueError(f"no shell runs the command. For {min(operators)}, use sh -c '...'.")
     return words
@@ -69,11 +68,8 @@ class Program(Strict):
         if data.get("format"):
             given = str(data["format"]).lower().removeprefix("velocity/")
             name = chosen("format", given, FORMATS)
-            return {
-                "name": name,
-                **dict(zip(("pattern", "unit", "higher_is_better"), FORMATS[name])),
-                **data,
-            }
+            known = dict(zip(("pattern", "unit", "higher_is_better"), FORMATS[name]))
+            return {"name": name, **known, **data}
         program = _words(data.get("command")) or [""]
         return {"name": program[0].rsplit("/")[-1], **data}
 

@@ -9,13 +9,12 @@ ANYWHERE = ("copy", "allreduce")
 HOST_LINK = ("h2d_pageable", "h2d_pinned", "d2h_pageable", "d2h_pinned")
 PEERS = ("push", "pull")
 KINDS = [*ANYWHERE, *HOST_LINK, *PEERS, "offload"]
+Kind = Annotated[str, one_of("kind", *KINDS)]
 OFFLOAD_SIZES = doubling(64, 4096)
 
 
 class Transfer(Section):
-    kinds: (
-        Annotated[list[Annotated[str, one_of("kind", *KINDS)]], FILLED, DISTINCT, WORDS] | None
-    ) = None
+    kinds: Annotated[list[Kind], FILLED, DISTINCT, WORDS] | None = None
     sizes: Counts | None = None
 
 

@@ -5,6 +5,7 @@ from matplotlib.patches import Rectangle
 
 from ...analysis.results import Results
 from ...config.schema import FigureOptions
+from ..plots import Plot
 from .looks import Drawn, Look, inches, stroke
 from .panels import side_by_side
 
@@ -57,7 +58,7 @@ def _gpu(panel: Axes) -> None:
     _box(panel, 0, 0, 10, 1.2, "HBM, 0.9 to 1.6 TB/s", MEMORY)
 
 
-def architectures(results: Results, options: FigureOptions) -> Drawn:
+def architectures(plot: Plot, results: Results, options: FigureOptions) -> Drawn:
     figure, panels = side_by_side(options, [17 * inches("font.size")] * 3)
     for panel, draw in zip(panels, (_ipu, _rdu, _gpu)):
         draw(panel)

@@ -9,9 +9,10 @@ from ...plan.suites import SUITES
 from ...study import published
 from ...study.claims import TABLED, Judge, Verdict, cell_id
 from ...study.evidence import Evidence
+from ..plots import Plot
 from .looks import Drawn, Look, inches, ink, mark, stroke
 from .panels import add_legend, side_by_side
-from .scales import set_log
+from .scales import set_axis
 
 
 def _looks() -> dict[str, Look]:
@@ -32,14 +33,10 @@ def _draw(panel: Axes, evidence: Evidence, verdicts: dict[str, Verdict], suite: 
     for row, cell in enumerate(cells):
         points = [("published", cell.value)]
         band = cell.value / factor, cell.value * factor
-        panel.plot(
-            band, [row, row], "-", color="#cccccc", linewidth=stroke(5), solid_capstyle="butt"
-        )
-        points += [
-            ("independent", entry.ratio.value * entry.unit.value)
-            for entry in evidence.independent
-            if entry.cell == cell
-        ]
+        panel.plot(band, [row, row], "-", lw=stroke(5), solid_capstyle="butt", color="#cccccc")
+        for entry in evidence.independent:
+            if entry.cell == cell:
+                points.append(("independent", entry.ratio.value * entry.unit.value))
         for precision in cell.measured_as:
             found = verdicts[cell_id(cell, precision)]
             if found.measured and found.low and found.high:
@@ -54,12 +51,12 @@ def _draw(panel: Axes, evidence: Evidence, verdicts: dict[str, Verdict], suite: 
     panel.set_yticks(range(len(cells)), names)
     panel.set(ylim=(len(cells) - 0.4, -0.6), title=SUITES[suite].title)
     low, high = panel.dataLim.intervalx
-    set_log(panel, "x", low / 1.15, high * 1.15)
+    set_axis(panel, "x", "log", low / 1.15, high * 1.15)
     return kinds
 
 
-def cells_figure(results: Results, options: FigureOptions) -> Drawn:
-    evidence = Evidence(results, results.config)
+def cells_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn:
+    evidence = Evidence(results)
     verdicts = Judge(evidence).verdicts()
     row, around = 1.55 * inches("ytick.labelsize"), 7 * inches("font.size")
     figure, panels = side_by_side(options, [row * len(published.cells(s)) + around for s in TABLED])
@@ -70,12 +67,9 @@ def cells_figure(results: Results, options: FigureOptions) -> Drawn:
         panel.set_xlabel(f"Times {unit}")
     keys = {kind: look for kind, look in _looks().items() if kind in kinds}
     add_legend(figure, keys, "outside upper center")
-    notes = [
-        f"A grey bar spans a factor of {1 + evidence.config.claims.tolerance:g} either way, "
-        "within which a value counts as the same."
-    ]
+    factor = f"a factor of {1 + results.config.claims.tolerance:g}"
+    notes = [f"A grey bar spans {factor} either way, within which a value counts as the same."]
     if any(verdict.unit != 1 for verdict in verdicts) or evidence.independent:
-        notes.append(
-            "A ratio to another device than the V100 is placed by that device's published FP32."
-        )
+        other = "A ratio to another device than the V100"
+        notes.append(f"{other} is placed by that device's published FP32.")
     return Drawn(figure, notes)

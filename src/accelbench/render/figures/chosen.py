@@ -22,9 +22,7 @@ def _named(results: Results, name: str, among: list[Source]) -> list[Source]:
     return [source for source in found if source.origin == found[0].origin]
 
 
-def chosen(
-    results: Results, options: FigureOptions, suite: str | None
-) -> tuple[Results, list[str]]:
+def chosen(results: Results, options: FigureOptions, suite: str) -> tuple[Results, list[str]]:
     """Also returns a sentence for each choice that found no timing."""
     if not (options.platforms or options.precisions or options.variants):
         return results, []

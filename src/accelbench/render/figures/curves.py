@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...analysis.names import counted
+from ...analysis.names import counted, listed
 from ...analysis.ratios import finished, half_widths
 from ...analysis.results import Results, Source
 from ...config.schema import FigureOptions
 from ...host.errors import Fatal
 from ...plan.suites import SUITES
-from ..parts import by_number, parts, placed
-from ..plots import LOOSE, Plot
+from ..parts import LOOSE, by_number, parts
+from ..plots import Plot
 from ..style import PRECISION_ORDER
 from .looks import Drawn, Look, ink, look, mark, of_precision, stroke
 from .panels import frame
@@ -87,7 +87,8 @@ def curves_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn
     if options.overlay:
         overlaid, note = _overlaid(list(groups.values()), by)
         groups, notes = {"": overlaid}, [note]
-    every = pd.concat(cases for panels in groups.values() for cases in panels.values())
+    contents = [cases for panels in groups.values() for cases in panels.values()]
+    every = pd.concat(contents)
     pens = Pens(finished(every), by, results.sources, options.overlay)
     every = every[every[by].isin(pens.looks) & every["source"].isin(pens.sources)]
     keys, failures = pens.legend(), every["status"].ne("ok").any()
@@ -97,13 +98,12 @@ def curves_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn
     if failures:
         keys["no time"] = {"color": ink(), "linestyle": "", "marker": "x"}
         notes.append("A cross marks a size at which some case gave no time.")
-    contents = [cases for panels in groups.values() for cases in panels.values()]
     ceilings = [_ceilings(cases, plot.metric, pens) for cases in contents]
     if any(ceilings):
         keys["datasheet"] = {"color": ink(), "linewidth": stroke(0.4)}
 
     titles = [(title, list(panels)) for title, panels in groups.items()]
-    figure, axes = frame(titles, (plot.x_label, plot.y_label), keys, options)
+    figure, axes = frame(titles, plot, keys, options)
     bands = set()
     for panel, cases, tops in zip(chain(*axes), contents, ceilings):
         bands |= _draw_panel(panel, cases, plot.metric, pens)
@@ -114,6 +114,9 @@ def curves_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn
     set_scales(axes, "x", options.xscale, base=2)
     if not set_scales(axes, "y", options.yscale, foot=0.25 if failures else 0.06):
         notes.append(OWN_RANGES)
+    tried = [source for source in results.sources if len(results.of(source, plot.suite))]
+    if failed := [source.phrase for source in tried if source not in results.measured(plot.suite)]:
+        notes.append(f"No case gave a time on {listed(failed)}.")
     for index, cases in finished(every).groupby("source"):
         phrase = results.sources[index].phrase
         if not cases["checked"].all():
@@ -129,7 +132,7 @@ def _groups(plot: Plot, results: Results, options: FigureOptions) -> dict[str, P
     for source in results.measured(plot.suite):
         cases = select(source, plot.suite)[list({*NEEDED, plot.metric})].dropna(subset="x")
         if cases[plot.metric].notna().any():
-            groups[str(source)] = parts(results, source, placed(cases, "line"))
+            groups[str(source)] = parts(results, source, cases)
     return groups
 
 
@@ -171,23 +174,16 @@ def _draw_panel(panel: Axes, cases: pd.DataFrame, metric: str, pens: Pens) -> se
         if (curve := curves.get((source, name, variant))) is not None:
             pen = pens.of(source, name, variant)
             place = pens.place(source, name)
-            _draw_failures(panel, curve, place, pen)
+            if len(x := curve["x"][curve["status"] != "ok"].unique()):
+                at: Look = {
+                    "transform": panel.get_xaxis_transform(),
+                    "markeredgewidth": stroke(0.6),
+                }
+                panel.plot(x, [0.035 * (place + 1)] * len(x), "x", color=pen["color"], **at)
             bands.add(_draw(panel, finished(curve), metric, place, pen))
     if finished(cases).empty:
         panel.text(0.5, 0.5, "no time", ha="center", transform=panel.transAxes)
     return bands
-
-
-def _draw_failures(panel: Axes, cases: pd.DataFrame, place: int, style: Look) -> None:
-    if len(x := cases["x"][cases["status"] != "ok"].unique()):
-        panel.plot(
-            x,
-            np.full(len(x), 0.035 + 0.035 * place),
-            "x",
-            color=style["color"],
-            transform=panel.get_xaxis_transform(),
-            markeredgewidth=stroke(0.6),
-        )
 
 
 def _draw(panel: Axes, cases: pd.DataFrame, metric: str, place: int, style: Look) -> str:

@@ -10,12 +10,11 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from ...analysis.names import listed
 from ...analysis.results import Results
 from ...config.files import validated
 from ...config.schema import FigureOptions
 from ...host.errors import Fatal
-from ..plots import CAPTIONS, PLOTS, check
+from ..plots import PLOTS, Plot, check
 from .architectures import architectures
 from .cells import cells_figure
 from .chosen import chosen
@@ -25,8 +24,8 @@ from .models import models_figure
 from .overviews import jax_against_torch, roofline, stock_against_tuned
 
 # Each returns None if it has nothing to draw.
-DRAWINGS: dict[str, Callable[[Results, FigureOptions], Drawn | None]] = {
-    **{plot.file: partial(curves_figure, plot) for plot in PLOTS},
+DRAWINGS: dict[str, Callable[[Plot, Results, FigureOptions], Drawn | None]] = {
+    **dict.fromkeys(PLOTS, curves_figure),
     "models_split": models_figure,
     "roofline": roofline,
     "stock_against_tuned": stock_against_tuned,
@@ -34,7 +33,6 @@ DRAWINGS: dict[str, Callable[[Results, FigureOptions], Drawn | None]] = {
     "study_cells": cells_figure,
     "fig1_architectures": architectures,
 }
-SUITE_OF = {plot.file: plot.suite for plot in PLOTS}
 _shared: dict[str, Results] = {}  # forked processes inherit it, so nothing is copied to them
 
 
@@ -50,29 +48,21 @@ def plot(results: Results, name: str, **options: Any) -> Figure:
     configured = results.config.figures.get(name, FigureOptions()).given()
     wanted = validated(FigureOptions, configured | options, name)
     check(name, wanted)
-    style = settings(results.config.paper.style)
+    entry, style = PLOTS[name], settings(results.config.paper.style)
     with matplotlib.rc_context(style):
         try:
-            shown, absent = chosen(results, wanted, SUITE_OF.get(name))
-            drawn = DRAWINGS[name](shown, wanted)
+            shown, absent = chosen(results, wanted, entry.suite)
+            drawn = DRAWINGS[name](entry, shown, wanted)
         except Fatal as error:
             raise Fatal(f"{name}: {error}") from None
-        if drawn is None and DRAWINGS[name](results, FigureOptions()):
+        if drawn is None and DRAWINGS[name](entry, results, FigureOptions()):
             raise Fatal(f"{name}: nothing was timed with these options: {wanted.given()}.")
     if drawn is None:
         raise NoData(f"{name}: nothing that it shows has been timed.")
-    notes = [CAPTIONS[name], *drawn.notes, *absent, _without_a_time(shown, SUITE_OF.get(name))]
+    notes = [entry.caption, *drawn.notes, *absent]
     drawn.figure.set_label(" ".join(filter(None, notes)))
     drawn.figure.style = style
     return drawn.figure
-
-
-def _without_a_time(results: Results, suite: str | None) -> str:
-    if not suite:
-        return ""
-    tried = [source for source in results.sources if not results.of(source, suite).empty]
-    failed = [source.phrase for source in tried if source not in results.measured(suite)]
-    return f"No case gave a time on {listed(failed)}." if failed else ""
 
 
 def save(figure: Figure, pdf: Path, png: Path) -> None:

@@ -8,6 +8,7 @@ from ...analysis.models import KINDS, model_tables, split, step_name
 from ...analysis.ratios import number
 from ...analysis.results import Results
 from ...config.schema import FigureOptions
+from ..plots import Plot
 from .looks import Drawn, Look, StyledFigure, inches, stroke
 from .panels import PAGE_INCHES
 
@@ -16,7 +17,7 @@ COLOURS = ["C0", "C1", "C2", "C4", "C6", "C7"]
 HATCHES = ["", "", "////", "....", "\\\\\\\\", ""]
 
 
-def models_figure(results: Results, options: FigureOptions) -> Drawn | None:
+def models_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn | None:
     steps, operators = model_tables(results)
     timed = steps.dropna(subset="time_s").sort_values(["model", "step", "batch"], kind="stable")
     rows = list(timed[:MOST_BARS].itertuples())
@@ -39,7 +40,7 @@ def models_figure(results: Results, options: FigureOptions) -> Drawn | None:
     totals = [f"{'≥ ' if row.lower_bound else ''}{number(1e3 * row.time_s)} ms" for row in rows]
     panel.secondary_yaxis("right").set_yticks(places, totals)
     panel.set(xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
-    panel.set_xlabel("Per cent of the sum of operator times")
+    panel.set_xlabel(plot.x_label)
     panel.grid(False)
     columns = min(len(KINDS), int(width))
     figure.legend(loc="outside upper center", ncols=columns, columnspacing=1, handlelength=1.4)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ...analysis.limits import intensity, limits
 from ...analysis.ratios import finished, geomean, speedups
 from ...analysis.results import Results, Source
-from ...analysis.summary import framework_pairs, shared_curves, tuning_pairs
+from ...analysis.summary import Pair, framework_pairs, shared_curves, tuning_pairs
 from ...config.schema import FigureOptions
 from ...plan.suites import STUDY_SUITES, SUITES
+from ..plots import Plot
 from ..style import PRECISION_ORDER
 from .looks import Drawn, Look, ink, look, mark, of_precision, stroke
 from .panels import frame
@@ -20,20 +20,19 @@ from .scales import OWN_RANGES, set_scales
 SHOWN = [*STUDY_SUITES, "attention", "stencil"]
 DOTS: Look = {"linestyle": "", "markeredgewidth": 0}
 
-Gains = dict[tuple[str, str], np.ndarray]  # of each case, by suite and precision
+Gains = tuple[str, dict[tuple[str, str], np.ndarray]]  # a source's, by suite and precision
 
 
-def roofline(results: Results, options: FigureOptions) -> Drawn | None:
+def roofline(plot: Plot, results: Results, options: FigureOptions) -> Drawn | None:
     roofs = [(source, limits(results, source)) for source in results.measured("gemm")]
     if not roofs:
         return None
     looks = {suite: look(i) | DOTS for i, suite in enumerate(SHOWN) if results.measured(suite)}
-    keys: dict[str, Look] = {
-        SUITES[name].title: value | {"markersize": mark(1.4)} for name, value in looks.items()
-    }
+    large: Look = {"markersize": mark(1.4)}
+    keys = {SUITES[name].title: pen | large for name, pen in looks.items()}
     keys["roof"] = {"color": ink(), "linewidth": stroke(0.8)}
     titles = [(str(source), [""]) for source, _ in roofs]
-    figure, groups = frame(titles, ("FLOPs per byte", "TFLOP/s"), keys, options)
+    figure, groups = frame(titles, plot, keys, options)
     for (panel,), (source, roof) in zip(groups, roofs):
         for suite, style in looks.items():
             cases = finished(results.of(source, suite))
@@ -44,9 +43,7 @@ def roofline(results: Results, options: FigureOptions) -> Drawn | None:
         x = np.sort([*panel.dataLim.intervalx, roof.ridge])
         x = x[np.isfinite(x)]  # the ridge may be unknown
         panel.plot(x, roof.roof(x), **keys["roof"])
-    others = [
-        f"{s.phrase} in {roof.precision.upper()}" for s, roof in roofs if roof.precision != "fp32"
-    ]
+    others = [f"{s.phrase} in {r.precision.upper()}" for s, r in roofs if r.precision != "fp32"]
     notes = [f"All are in FP32, but {' and '.join(others)}." if others else "All are in FP32."]
     set_scales(groups, "x")
     if not set_scales(groups, "y"):
@@ -54,28 +51,23 @@ def roofline(results: Results, options: FigureOptions) -> Drawn | None:
     return Drawn(figure, notes)
 
 
-def _gains(pairs: Callable[[str], dict[str, Any]]) -> Gains:
-    return {
-        (suite, precision): speedups(*pair)
-        for suite in SHOWN
-        for precision, pair in pairs(suite).items()
-    }
+def _gains(source: Source, pairs_of: Callable[[str], dict[str, Pair]]) -> Gains:
+    pairs = {(suite, name): pair for suite in SHOWN for name, pair in pairs_of(suite).items()}
+    return str(source), {key: speedups(*pair) for key, pair in pairs.items()}
 
 
-def stock_against_tuned(results: Results, options: FigureOptions) -> Drawn | None:
-    every = [(source, _gains(partial(tuning_pairs, results, source))) for source in results.sources]
-    return _gains_figure(every, "Tuned over stock", options)
+def stock_against_tuned(plot: Plot, results: Results, options: FigureOptions) -> Drawn | None:
+    every = [_gains(source, partial(tuning_pairs, results, source)) for source in results.sources]
+    return _gains_figure(plot, every, options)
 
 
-def jax_against_torch(results: Results, options: FigureOptions) -> Drawn | None:
+def jax_against_torch(plot: Plot, results: Results, options: FigureOptions) -> Drawn | None:
     pairs = framework_pairs(results)
-    every = [(jax, _gains(partial(shared_curves, results, jax, torch))) for jax, torch in pairs]
-    return _gains_figure(every, "JAX over PyTorch", options)
+    every = [_gains(jax, partial(shared_curves, results, jax, torch)) for jax, torch in pairs]
+    return _gains_figure(plot, every, options)
 
 
-def _gains_figure(
-    every: list[tuple[Source, Gains]], label: str, options: FigureOptions
-) -> Drawn | None:
+def _gains_figure(plot: Plot, every: list[Gains], options: FigureOptions) -> Drawn | None:
     data = [(source, gains) for source, gains in every if gains]
     if not data:
         return None
@@ -84,17 +76,16 @@ def _gains_figure(
     precisions = [name for name in PRECISION_ORDER if any(key[1] == name for key in present)]
     means = {"markersize": mark(1.7), "markeredgecolor": "white", "markeredgewidth": stroke(0.3)}
     keys: dict[str, Look] = {name.upper(): of_precision(name) | DOTS | means for name in precisions}
-    titles = [(str(source), [""]) for source, _ in data]
-    figure, groups = frame(titles, ("", label), keys, options, tick_lines=3.6)
+    figure, groups = frame(
+        [(source, [""]) for source, _ in data], plot, keys, options, tick_lines=3.6
+    )
     width = 0.8 / len(precisions)
     for (panel,), (_, gains) in zip(groups, data):
         for (suite, precision), ratios in gains.items():
             centre = suites.index(suite) - 0.4 + width * (precisions.index(precision) + 0.5)
             x = centre + width * np.linspace(-0.3, 0.3, len(ratios))
             style = keys[precision.upper()]
-            panel.plot(
-                x, ratios, color=style["color"], marker=".", alpha=0.3, rasterized=True, **DOTS
-            )
+            panel.plot(x, ratios, ".", color=style["color"], alpha=0.3, rasterized=True, mew=0)
             panel.plot(centre, geomean(ratios), **style, zorder=3)
         panel.plot([-0.5, len(suites) - 0.5], [1, 1], color=ink(), linewidth=stroke(0.5), zorder=1)
         names = [SUITES[suite].title for suite in suites]

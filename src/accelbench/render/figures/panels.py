@@ -16,6 +16,7 @@ from matplotlib.lines import Line2D
 
 from ...config.schema import FigureOptions
 from ...host.errors import Fatal
+from ..plots import Plot
 from .looks import Look, StyledFigure, inches
 
 PAGE_INCHES, TALLEST_INCHES = 6.5, 7.6
@@ -73,8 +74,11 @@ def _fitted(block: Block, width: float) -> Block:
     return Block(block.number, title, parts)
 
 
-def _height(texts: list[str], size: str) -> float:
-    return LINE * inches(size) * max(len(text.splitlines()) for text in texts)
+def _heads(row: list[Block]) -> tuple[float, float]:
+    """The heights of its blocks' titles and of its panels'."""
+    titles = max(len(block.title.splitlines()) for block in row)
+    parts = max(len(part.splitlines()) for block in row for part in block.parts)
+    return LINE * titles * inches("axes.titlesize"), LINE * parts * inches("legend.fontsize")
 
 
 def _legend_columns(keys: dict[str, Look], width: float) -> int:
@@ -88,16 +92,10 @@ def _legend_columns(keys: dict[str, Look], width: float) -> int:
 
 
 def add_legend(figure: Figure, keys: dict[str, Look], place: Any = "upper center") -> None:
-    figure.legend(
-        [Line2D([], [], **properties) for properties in keys.values()],
-        list(keys),
-        loc=place,
-        ncols=_legend_columns(keys, figure.get_figwidth()),
-        columnspacing=1,
-        handlelength=2.4,
-        handletextpad=0.5,
-        borderaxespad=0,
-    )
+    lines = [Line2D([], [], **look) for look in keys.values()]
+    tight: Look = {"columnspacing": 1, "handlelength": 2.4, "handletextpad": 0.5}
+    columns = _legend_columns(keys, figure.get_figwidth())
+    figure.legend(lines, list(keys), loc=place, ncols=columns, borderaxespad=0, **tight)
 
 
 def side_by_side(options: FigureOptions, heights: list[float]) -> tuple[StyledFigure, Any]:
@@ -113,7 +111,7 @@ def side_by_side(options: FigureOptions, heights: list[float]) -> tuple[StyledFi
 
 def frame(
     titles: Sequence[tuple[str, Sequence[str]]],
-    labels: tuple[str, str],
+    plot: Plot,
     keys: dict[str, Look],
     options: FigureOptions,
     tick_lines: float = 1,
@@ -133,17 +131,11 @@ def frame(
     if len({len(group.parts) for group in groups}) == 1:
         widths = [min(widths)] * len(rows)
     rows = [[_fitted(block, width + gap) for block in row] for row, width in zip(rows, widths)]
-    heads = [
-        (
-            _height([block.title for block in row], "axes.titlesize"),
-            _height([part for block in row for part in block.parts], "legend.fontsize"),
-        )
-        for row in rows
-    ]
+    heads = [_heads(row) for row in rows]
 
     legend_rows = math.ceil(len(keys) / _legend_columns(keys, page))
     top = inches("legend.fontsize") * (1.5 * legend_rows + 0.6)
-    bottom = 1.4 * label if labels[0] else 0
+    bottom = 1.4 * label if plot.x_label else 0
     around = top + bottom + sum(map(sum, heads)) + len(rows) * (below + 0.3 * em)
     usual = {1: HIGHEST_PANEL, 2: 1.15}.get(len(rows), 0.85)
     if options.overlay:  # the axis spans more
@@ -186,8 +178,8 @@ def frame(
                 x += width + gap
             x -= gap
         y -= below
-    write((page + left + numbers) / 2, 0.8 * label, labels[0], "axes.labelsize", va="center")
+    write((page + left + numbers) / 2, 0.8 * label, plot.x_label, "axes.labelsize", va="center")
     middle = (total - top + bottom) / 2
-    write(start + 0.8 * label, middle, labels[1], "axes.labelsize", va="center", rotation=90)
+    write(start + 0.8 * label, middle, plot.y_label, "axes.labelsize", va="center", rotation=90)
     add_legend(figure, keys)
     return figure, axes

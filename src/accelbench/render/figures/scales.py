@@ -1,8 +1,6 @@
 """Axes with as many plain numbers as fit."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from matplotlib import ticker
@@ -34,6 +32,8 @@ def _binary(value: float) -> str:
 
 
 def _ticks(low: float, high: float, base: int, most: int) -> Ticks:
+    if base == 2:  # sizes, whose first tick belongs at the data and not in the margin
+        low *= (high / low) ** (0.85 * MARGIN)
     powers = range(math.floor(math.log(low, base)), math.ceil(math.log(high, base)) + 1)
     for steps in STEPS[base]:
         values = [step * float(base) ** power for power in powers for step in steps]
@@ -47,37 +47,25 @@ def _ticks(low: float, high: float, base: int, most: int) -> Ticks:
     return {value: _binary(value) if base == 2 else _plain(value) for value in values}
 
 
-def _fitting(panel: Axes, which: str, ticks_of: Callable[[int], Ticks]) -> Ticks:
-    """`ticks_of` gives at most so many ticks. Returns the most whose labels have room."""
-    pixels = panel.bbox.width if which == "x" else panel.bbox.height
-    ems = pixels / panel.figure.dpi / inches(f"{which}tick.labelsize")
-    for most in range(max(2, int(ems / 1.7)), 1, -1):
-        ticks = ticks_of(most)
-        letters = max(map(len, ticks.values()), default=0) + 1.3
-        if which == "y" or len(ticks) * letters * LETTER <= ems:
-            break
-    return ticks
-
-
-def set_log(panel: Axes, which: str, low: float, high: float, base: int = 10) -> None:
-    margin = (high / low) ** (0.85 * MARGIN) if base == 2 else 1  # a size starts from the data
-    ticks = _fitting(panel, which, partial(_ticks, low * margin, high / margin, base))
-    panel.set(**{f"{which}lim": (low, high), f"{which}scale": "log"})
-    axis = getattr(panel, f"{which}axis")
-    axis.set_major_locator(ticker.FixedLocator(list(ticks)))
-    axis.set_major_formatter(ticker.FixedFormatter(list(ticks.values())))
-    axis.set_minor_locator(ticker.NullLocator())
-
-
 def _even_ticks(high: float, most: int) -> Ticks:
     values = ticker.MaxNLocator(min(6, most), steps=[1, 2, 2.5, 5]).tick_values(0, high)
     return {value: _plain(value) for value in values if value <= high}
 
 
-def _set_linear(panel: Axes, which: str, low: float, high: float) -> None:
-    ticks = _fitting(panel, which, partial(_even_ticks, high))
-    getattr(panel, f"{which}axis").set_ticks(list(ticks), list(ticks.values()))
-    panel.set(**{f"{which}lim": (low, high)})
+def set_axis(panel: Axes, which: str, scale: str, low: float, high: float, base: int = 10) -> None:
+    """With the most ticks whose labels have room."""
+    pixels = panel.bbox.width if which == "x" else panel.bbox.height
+    ems = pixels / panel.figure.dpi / inches(f"{which}tick.labelsize")
+    for most in range(max(2, int(ems / 1.7)), 1, -1):
+        ticks = _ticks(low, high, base, most) if scale == "log" else _even_ticks(high, most)
+        letters = max(map(len, ticks.values()), default=0) + 1.3
+        if which == "y" or len(ticks) * letters * LETTER <= ems:
+            break
+    panel.set(**{f"{which}lim": (low, high), f"{which}scale": scale})
+    axis = getattr(panel, f"{which}axis")
+    axis.set_major_locator(ticker.FixedLocator(list(ticks)))
+    axis.set_major_formatter(ticker.FixedFormatter(list(ticks.values())))
+    axis.set_minor_locator(ticker.NullLocator())
 
 
 def _range(panels: list[Axes], which: str, scale: str, foot: float) -> np.ndarray | None:
@@ -104,10 +92,8 @@ def set_scales(
     whole = np.array([drawn.min(), drawn.max()])
     common = bool(np.diff(whole) <= np.diff(drawn).min() / LEAST_SHARE)
     for panels, ends in zip(groups, ranges):
-        low, high = whole if common or ends is None else ends
+        shown = whole if common or ends is None else ends
+        low, high = np.exp(shown) if scale == "log" else shown
         for panel in panels:
-            if scale == "linear":
-                _set_linear(panel, which, low, high)
-            else:
-                set_log(panel, which, math.exp(low), math.exp(high), base)
+            set_axis(panel, which, scale, low, high, base)
     return common

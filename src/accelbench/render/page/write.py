@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 import jinja2
 import numpy as np
@@ -16,8 +15,8 @@ from ...plan.suites import SUITES
 from ...study.claims import Verdict
 from ...study.evidence import Evidence
 from ...worker.records.outcomes import STATUSES
-from ..parts import placed
-from ..plots import LOOSE, plots_of
+from ..parts import LOOSE, placed
+from ..plots import plots_of
 from ..prose import beyond, study, summary
 from ..style import PALETTE, PRECISION_LOOKS
 from ..tables.table import Table
@@ -35,7 +34,7 @@ def _rounded(column: pd.Series) -> list[float | None]:
 def _data(results: Results) -> dict[str, Any]:
     """By column, with each text stored once."""
     names = np.array([str(source) for source in results.sources], object)
-    cases = placed(results.cases.sort_values("source", kind="stable"), "line")
+    cases = placed(results.cases.sort_values("source", kind="stable"))
     kinds = {name: implementation_name(name) or name for name in cases["implementation"].unique()}
     cases = cases.assign(platform=names[cases["source"]], kind=cases["implementation"].map(kinds))
     texts = {}
@@ -65,39 +64,6 @@ def _data(results: Results) -> dict[str, Any]:
     return {"texts": texts, "numbers": numbers, "plots": plots, "titles": titles, **looks}
 
 
-def _platforms(results: Results) -> list[dict[str, Any]]:
-    """For the top of the page: what ran on what, and how it ended."""
-    rows = []
-    for source in results.sources:
-        cases, header = results.of(source), results.header(source)
-        how = {"local": "Measured here", "archived": "An earlier run that ships with accelbench"}
-        imported = f"Imported from {source.label or 'a file'}"
-        facts = [
-            ", ".join(cases["device"].unique()),
-            counted(header["threads"], "CPU thread") if header["threads"] else "",
-            stack_text(header["software"]) or "software unknown, results not checked",
-        ]
-        counts = cases["status"].value_counts()
-        links = {
-            f"{counts[status]:,} {status_name(status).lower()}": urlencode(
-                {"at": "all", "cases.platform": str(source), "cases.status": status}
-            )
-            for status in STATUSES
-            if status in counts
-        }
-        suites = [suite.title for name, suite in SUITES.items() if source in results.measured(name)]
-        rows.append(
-            {
-                "name": str(source),
-                "origin": how.get(source.origin, imported),
-                "facts": "; ".join(filter(None, facts)),
-                "suites": ", ".join(suites),
-                "links": links,
-            }
-        )
-    return rows
-
-
 def _splits(results: Results) -> dict[str, dict[str, float]]:
     steps, operators = model_tables(results)
     rows = steps.dropna(subset="time_s").itertuples()
@@ -121,7 +87,10 @@ def write(
         study=study,
         beyond=beyond,
         tables=tables,
-        platforms=_platforms(results),
+        suites=SUITES,
+        statuses={name: status_name(name) for name in STATUSES},
+        counted=counted,
+        stack_text=stack_text,
         splits=_splits(results),
         filters=FILTERS,
         data=_data(results),

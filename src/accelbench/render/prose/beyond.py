@@ -108,14 +108,11 @@ def models(results: Results) -> str:
             f"{percent(shares.max())} of the time goes to {shares.idxmax()}."
         )
         if best.host_s > best.time_s:
-            parts.append(
-                f"the host needs at least {duration(best.host_s)} to issue the calls, so it would "
-                "set the pace."
-            )
+            host = f"the host needs at least {duration(best.host_s)} to issue the calls"
+            parts.append(f"{host}, so it would set the pace.")
     if lacking := len(steps) - len(whole):
-        parts.append(
-            f"in {counted(lacking, 'step')} some calls have no time, so the sum is a lower bound."
-        )
+        where = f"in {counted(lacking, 'step')}"
+        parts.append(f"{where} some calls have no time, so the sum is a lower bound.")
     return sentences(*parts)
 
 

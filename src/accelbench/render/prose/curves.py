@@ -8,8 +8,7 @@ from ...analysis.names import METRIC_LABELS, listed
 from ...analysis.ratios import geomean, number, ratio
 from ...analysis.results import Results, Source
 from ...plan.suites import SUITES
-from ..parts import placed
-from ..plots import LOOSE
+from ..parts import LOOSE, placed
 from ..style import PRECISION_ORDER
 from .words import duration, percent, sentences, size
 
@@ -33,7 +32,7 @@ def explained(results: Results, suite: str) -> list[str]:
     """A paragraph for each platform in focus."""
     paragraphs = []
     for source in in_focus(results, suite):
-        cases = placed(plain_cases(results, source, suite), "line")
+        cases = placed(plain_cases(results, source, suite))
         if cases.empty:
             continue
         tell = {"gemm": _gemm, "bert": _bert, "conv": _conv, "spmm": _spmm, "elementwise": _streams}
@@ -76,10 +75,8 @@ def _gemm(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     if best["x"] == first["x"]:
         return [f"the smallest product is the quickest, with {at(first)}.", falls]
     if best["tflops"] < DISTINCT * first["tflops"]:
-        return [
-            f"even the smallest product is near the best speed: {at(first)}, against {at(best)}.",
-            falls,
-        ]
+        near = "even the smallest product is near the best speed"
+        return [f"{near}: {at(first)}, against {at(best)}.", falls]
     parts = [f"throughput rises from {at(first)} to {at(best)}.", falls]
     parts.append(_overhead("the smallest product", first["time_s"], bounds))
     ops, ridge = intensity(squares).iloc[0], number(bounds.ridge)
@@ -87,10 +84,8 @@ def _gemm(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     if ops < bounds.ridge:
         parts.append(f"{text} short of the ridge at {ridge}, so memory limits it.")
     elif ridge:
-        parts.append(
-            f"{text} beyond the ridge at {ridge}, so memory does not limit it. It may have too "
-            "little work to keep every unit busy."
-        )
+        parts.append(f"{text} beyond the ridge at {ridge}, so memory does not limit it.")
+        parts.append("it may have too little work to keep every unit busy.")
     return parts
 
 
@@ -196,16 +191,13 @@ def _streams(cases: pd.DataFrame, bounds: Bounds) -> list[str]:
     end = f"{number(last['gbs'])} GB/s at {size(last['bytes'])} of input and output"
     if best["gbs"] >= DISTINCT * last["gbs"]:
         cause = "" if best["cache"] == "cold" else ", as happens when arrays outgrow a cache"
-        parts.append(
-            f"bandwidth peaks at {number(best['gbs'])} GB/s with {size(best['bytes'])}, then "
-            f"falls to {end}{cause}."
-        )
+        peak = f"{number(best['gbs'])} GB/s with {size(best['bytes'])}"
+        parts.append(f"bandwidth peaks at {peak}, then falls to {end}{cause}.")
     elif last["gbs"] >= RISING * streams["gbs"].iloc[-2]:
         parts.append(f"bandwidth is still rising at the largest size, with {end}.")
     else:
         parts.append(f"bandwidth levels off, and is {end}.")
         if streams["cache"].eq("cold").all():
-            parts.append(
-                "each call starts from a flushed cache, so no size is quicker for fitting into it."
-            )
+            cause = "each call starts from a flushed cache"
+            parts.append(f"{cause}, so no size is quicker for fitting into it.")
     return parts

@@ -26,10 +26,8 @@ def _beside(entries: list[Independent]) -> str:
     for platform, group in groupby(sorted(entries, key=lambda e: e.platform), lambda e: e.platform):
         same = sorted(group, key=lambda entry: entry.ratio.value)
         values = " to ".join(dict.fromkeys(number(e.ratio.value) for e in (same[0], same[-1])))
-        parts.append(
-            f"the {platform.upper()} is {values} times as fast as the {same[0].over.upper()} "
-            f"(the study: {same[0].study:.2f})"
-        )
+        found = f"{values} times as fast as the {same[0].over.upper()}"
+        parts.append(f"the {platform.upper()} is {found} (the study: {same[0].study:.2f})")
     return listed(parts)
 
 
@@ -46,10 +44,8 @@ def independent(evidence: Evidence, briefly: bool = False) -> str:
         parts.append(f"{subject} {verb} its FP32 {work(suite)} results: {true}{_beside(same)}.")
     if halves := [entry for entry in entries if entry.precision == "fp16"]:
         agreeing = sum(entry.agrees(tolerance) for entry in halves)
-        parts.append(
-            f"the gain of FP16 over FP32 is close to the study's in {agreeing} of "
-            f"{counted(len(halves), 'comparison')}."
-        )
+        tally = f"{agreeing} of {counted(len(halves), 'comparison')}"
+        parts.append(f"the gain of FP16 over FP32 is close to the study's in {tally}.")
         each = [
             f"{number(e.ratio.value)} against {e.study:.2f} for {work(e.suite)} on the "
             + e.platform.upper()
@@ -83,10 +79,8 @@ def _order(found: dict[str, Answer]) -> str:
     lead = {1: "CSR still leads", 0: "CSR does not clearly lead", -1: "CSR no longer leads"}
     rank = {1: "PyG still beats COO", 0: "PyG is level with COO", -1: "PyG no longer beats COO"}
     joint = "and" if (first > 0) == (pyg.side_of(1) > 0) else "but"
-    return (
-        f"{lead[first]} ({number(csr.value)} times COO), {joint} {rank[pyg.side_of(1)]} "
-        f"({number(pyg.value)} times)"
-    )
+    second = f"{rank[pyg.side_of(1)]} ({number(pyg.value)} times)"
+    return f"{lead[first]} ({number(csr.value)} times COO), {joint} {second}"
 
 
 def carried_over(evidence: Evidence) -> str:
@@ -121,26 +115,19 @@ def tf32(evidence: Evidence) -> str:
         f"but only {gemm:.2f} times in GEMM."
     ]
     if gap:
-        parts.append(
-            f"NeuSight switched TF32 off and found {number(convolution / gap)} for convolution, "
-            f"which leaves a factor of {number(gap)} to explain."
-        )
+        theirs = f"NeuSight switched TF32 off and found {number(convolution / gap)} for convolution"
+        parts.append(f"{theirs}, which leaves a factor of {number(gap)} to explain.")
     gains = _ratios(evidence, "tf32_conv")
-    if gains:
-        each = [
-            f"{number(found.value)} on {source.phrase} ({counted(found.cases, 'case')})"
-            for source, found in gains
-        ]
+    each = [f"{number(r.value)} on {s.phrase} ({counted(r.cases, 'case')})" for s, r in gains]
+    if each:
         parts.append(f"we find that TF32 multiplies convolution's throughput by {listed(each)}.")
     needed = gap or convolution / gemm
     if not gains:
         parts.append("no platform here ran convolution in both TF32 and FP32.")
     elif enough := [source for source, found in gains if found.value >= needed]:
         where = "" if len(enough) == len(gains) else f" on {named(enough)}"
-        parts.append(
-            f"the gain{where} is large enough, which supports this reading. It is no proof, since "
-            "we do not know the study's settings."
-        )
+        parts.append(f"the gain{where} is large enough, which supports this reading.")
+        parts.append("it is no proof, since we do not know the study's settings.")
     else:
         parts.append("that is too little, so TF32 alone would not explain the difference.")
     return sentences(*parts)
@@ -185,9 +172,8 @@ def lessons(evidence: Evidence) -> str:
     """For the conclusion: what a reader of the study should keep in mind."""
     tolerance, parts = evidence.config.claims.tolerance, []
     for suite in ("gemm", "conv"):
-        entries = [
-            e for e in evidence.independent if e.study and (e.suite, e.precision) == (suite, "fp32")
-        ]
+        entries = [e for e in evidence.independent if e.study and e.suite == suite]
+        entries = [entry for entry in entries if entry.precision == "fp32"]
         apart = sorted({e.platform.upper() for e in entries if not e.agrees(tolerance)})
         what, theirs = f"the study's FP32 {work(suite)}", "other people's timings"
         if apart:
@@ -200,8 +186,6 @@ def lessons(evidence: Evidence) -> str:
         parts.append("that figure was probably taken in TF32.")
     changes = [found.value for _, found in _ratios(evidence, "grid_conv")]
     if (most := max((abs(change - 1) for change in changes), default=0)) >= SLIGHT:
-        parts.append(
-            f"a choice of grid can move a mean by {percent(most)}, so platforms should be "
-            "compared on the same cases."
-        )
+        moved = f"a choice of grid can move a mean by {percent(most)}"
+        parts.append(f"{moved}, so platforms should be compared on the same cases.")
     return sentences(*parts)

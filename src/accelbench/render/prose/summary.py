@@ -28,10 +28,9 @@ def scope(evidence: Evidence) -> str:
     results, parts = evidence.results, []
     for origin, verb, link in (("local", "took", "on"), ("imported", "imported", "of")):
         cases = finished(results.cases[results.cases["origin"] == origin])
-        sources = [results.sources[index] for index in cases["source"].unique()]
+        sources = [results.sources[index] for index in sorted(cases["source"].unique())]
         if not sources:
             continue
-        sources.sort(key=results.sources.index)
         where = named(source._replace(origin="local") for source in sources)
         unchecked = int((~cases["checked"]).sum())
         checks = {
@@ -94,10 +93,8 @@ def ranking(results: Results, suite: str) -> str:
     alone = [source for source in results.measured(suite) if str(source) not in compared]
     if alone and len(results.measured(suite)) > 1:
         shares = "shares" if len(alone) == 1 else "share"
-        parts.append(
-            f"{named(alone)} {shares} no stock case in FP16, FP32 or FP64 with another "
-            "platform, and cannot be ranked."
-        )
+        what = "no stock case in FP16, FP32 or FP64 with another platform"
+        parts.append(f"{named(alone)} {shares} {what}, and cannot be ranked.")
     return sentences(*parts)
 
 
@@ -115,12 +112,9 @@ def fastest(results: Results) -> str:
         if winner and len(lead.field) < len(entrants(results, suite, precision)):
             winner += ", among those that share its cases,"
         wins.setdefault(winner, []).append(work(suite))
-    parts = [
-        f"{name} is the fastest at {listed(suites)}"
-        if name
-        else f"no platform clearly leads at {listed(suites)}"
-        for name, suites in sorted(wins.items(), key=lambda pair: not pair[0])
-    ]
+    parts = [f"{name} is the fastest at {listed(suites)}" for name, suites in wins.items() if name]
+    if "" in wins:
+        parts.append(f"no platform clearly leads at {listed(wins[''])}")
     suite, lead = next(iter(first.items()))
     # Readers want to hear of their own platform.
     rival, gain = min(lead.rivals, key=lambda pair: (pair[0].origin == "archived", pair[1].value))
@@ -139,10 +133,8 @@ def _alone(results: Results) -> str:
     for source in results.measured(suite):
         cases = finished(results.of(source, suite))
         best = cases.loc[cases[metric].idxmax()]
-        parts.append(
-            f"{source.phrase} reaches {number(best[metric])} {METRIC_LABELS[metric]} "
-            f"({best['precision'].upper()})"
-        )
+        speed = f"{number(best[metric])} {METRIC_LABELS[metric]}"
+        parts.append(f"{source.phrase} reaches {speed} ({best['precision'].upper()})")
     several = len({str(s) for name in STUDY_SUITES for s in results.measured(name)}) > 1
     why = "no two platforms share a plain call, so none can be ranked." if several else ""
     return sentences(why, f"at its best {work(suite)} case, {listed(parts)}.")
@@ -206,16 +198,12 @@ def unmeasured(results: Results) -> str:
 
 
 def untried(results: Results) -> str:
-    ran = [
-        source
-        for source in results.own()
-        if source.entry and source.entry.backend in UNTRIED and results.header(source)["software"]
-    ]
+    suspect = [s for s in results.own() if s.entry and s.entry.backend in UNTRIED]
+    ran = [source for source in suspect if results.header(source)["software"]]
+    care = f"the results for {named(ran)} come from those back ends, and deserve extra care."
     return sentences(
         "when this version of accelbench was released, it had run on CPUs and on one H100.",
         f"its back ends for {listed(list(UNTRIED.values()))} had never met hardware.",
         "the first two had run against stand-ins, written from the vendors' published source.",
-        f"the results for {named(ran)} come from those back ends, and deserve extra care."
-        if ran
-        else "",
+        care if ran else "",
     )

@@ -104,10 +104,8 @@ def applications(results: Results) -> Table:
     for source in results.measured("apps"):
         cases = results.of(source, "apps").sort_values("variant", kind="stable")
         for (precision, label), both in cases.groupby(["precision", "case"]):
-            texts = [
-                number(1e3 * case.time_s) or case.status.replace("_", " ")
-                for case in both.itertuples()
-            ]
+            outcomes = zip(both["time_s"], both["status"])
+            texts = [number(1e3 * time) or status.replace("_", " ") for time, status in outcomes]
             if both["variant"].iloc[-1] == "tuned":
                 texts[-1] = f"({texts[-1]})"
             groups[str(source)][precision.upper()][label,] = " ".join(texts)
@@ -154,31 +152,26 @@ def energy(results: Results) -> Table:
 
 def precisions(results: Results) -> Table:
     """With the published reference points, which are no measurements of ours."""
-    groups: dict[str, dict[str, dict[Key, str]]] = {
-        title: {name.upper(): {} for name in PRECISION_ORDER}
-        for title in ("Throughput", "Work per joule")
-    }
+    gains: dict[str, dict[Key, str]] = {name.upper(): {} for name in PRECISION_ORDER}
+    per_joule: dict[str, dict[Key, str]] = {name: {} for name in gains}
     for source, name in product(results.measured("gemm"), PRECISION_ORDER):
         curves = (results.curve(source, "gemm", "dense", each) for each in (name, "fp32"))
         if name != "fp32" and (found := ratio(*curves)):
-            text = f"{number(found.value)} ({found.cases:,})"
-            groups["Throughput"][name.upper()][str(source),] = text
+            gains[name.upper()][str(source),] = f"{number(found.value)} ({found.cases:,})"
             spent = results.of(source, "energy")
             spent = spent[spent["op"].eq("matmul.Matmul") & spent["name"].eq("")]
             joules = spent.groupby("precision")["joules"].min()
             text = number(joules.get("fp32", np.nan) / joules.get(name, np.nan))
-            groups["Work per joule"][name.upper()][str(source),] = text
-    points = [
-        f"{row.device}, {row.work}: {row.figure}."
-        for row in published.read("reference_points").itertuples()
-    ]
+            per_joule[name.upper()][str(source),] = text
+    references = published.read("reference_points").itertuples()
+    points = [f"{row.device}, {row.work}: {row.figure}." for row in references]
     table = across(
         "precisions",
         "What a precision gains or costs: GEMM relative to the same platform's FP32, over the "
         "number of shared sizes in brackets.",
         ["Platform"],
         [(str(source),) for source in results.sources],
-        groups,
+        {"Throughput": gains, "Work per joule": per_joule},
         "Published reference points, not measured here. " + " ".join(points),
     )
     return replace(table, columns=[1.0, *table.columns[1:]], folds=False)

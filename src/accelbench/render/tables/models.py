@@ -69,11 +69,9 @@ def models(results: Results) -> Table:
     }
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     notes = [" ".join(text for name, text in meanings.items() if name in columns)]
-    notes += [
-        f"Untimed in {step_name(row)} on {row.source}: {row.untimed}."
-        for row in rows
-        if row.untimed
-    ]
+    for row in rows:
+        if row.untimed:
+            notes.append(f"Untimed in {step_name(row)} on {row.source}: {row.untimed}.")
     return Table(
         "models",
         "Models, as the sum of their operators' times. A step is named with its batch and "
