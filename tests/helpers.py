@@ -4,12 +4,14 @@ import contextlib
 import http.server
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -17,6 +19,8 @@ import yaml
 from pypdf import PdfReader
 
 from accelbench.config import schema as configuration
+from accelbench.host.paths import STATE, write_json
+from accelbench.host.terminal import console
 from accelbench.host.tex import tex_engine
 from accelbench.launch import bundle
 from accelbench.worker import backends as devices
@@ -25,6 +29,7 @@ from accelbench.worker.records import journal
 from accelbench.worker.records.job import Job
 from accelbench.worker.run.sweep import Sweep
 from accelbench.worker.run.variables import steering
+from accelbench.workflow.stage import Ended
 
 ROOT = Path(__file__).resolve().parents[1]
 DOUBLES = ROOT / "tests" / "doubles"
@@ -60,11 +65,18 @@ def needs(*programs):
             pytest.skip(f"{program} is not installed")
 
 
+def environment(more=None):
+    """This process's, with more variables. A PYTHONPATH among them comes after its own."""
+    variables = {**os.environ, **(more or {})}
+    places = dict.fromkeys([os.environ["PYTHONPATH"], variables["PYTHONPATH"]])
+    return {**variables, "PYTHONPATH": os.pathsep.join(places)}
+
+
 def accelbench(folder, *args, check=True, env=None, **options):
     done = subprocess.run(
         [*ACCELBENCH, *map(str, args)],
         cwd=folder,
-        env={**os.environ, **(env or {})},
+        env=environment(env),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -84,6 +96,58 @@ def write_config(folder, config):
 
 def run(folder, config, *args, **options):
     return accelbench(folder, "run", *args, *write_config(folder, config), **options)
+
+
+def script(script, config, **arguments):
+    """One of scripts/, in this process and the current folder."""
+    words = [word for name, value in arguments.items() for word in (f"--{name}", str(value))]
+    with mock.patch("sys.argv", [script, *words, *write_config(Path(), config)]):
+        runpy.run_path(str(ROOT / "scripts" / f"{script}.py"))
+
+
+def measure(values, env=None):
+    """The real launcher and worker, without Snakemake. Returns what they said, errors included."""
+    config, said = configuration.from_values(values), []
+    for platform in config.chosen_platforms():
+        state, log = STATE / "direct", Path(f"logs/{platform.slug}/measure.0.log")
+        log.parent.mkdir(parents=True, exist_ok=True)
+        write_json(state / "plan.json", bundle.make_plan(config, platform.name))
+        job = {"platform": platform.slug, "revision": "r", "log": log}
+        files = {name: state / f"{name}.json" for name in ("plan", "environment", "output")}
+        with mock.patch.dict(os.environ, environment(env)), console.capture() as heard:
+            script("environment", values, **job, output=files["environment"])
+            script("sweep", values, **job, **files, shard=0, threads=stack.cores())
+        said += [heard.get(), Ended.read(files["output"]).error]
+    return "".join(said)
+
+
+def aggregate(config):
+    """What the rule of that name does, in this process. Returns what a run would end with."""
+    STATE.mkdir(parents=True, exist_ok=True)
+    tables = {name: f"results/{name}.csv" for name in ("measurements", "summary", "models")}
+    operators = "results/model_operators.csv"
+    script("aggregate", config, **tables, operators=operators, shown=STATE / "shown")
+    return (STATE / "shown/headlines.txt").read_text()
+
+
+def redraw(config):
+    """The stages from the journal to the paper, in this process."""
+    shutil.rmtree(STATE, ignore_errors=True)
+    aggregate(config)
+    shown = {"shown": STATE / "shown"}
+    judged = {**shown, "verdicts": STATE / "verdicts.json"}
+    script("claims", config, **judged, table="results/claims.csv")
+    script("figures", config, **shown, threads=1, revision="r", output=STATE / "figures")
+    script("tables", config, **judged, revision="r", output=STATE / "tables")
+    typeset(config)
+
+
+def typeset(config):
+    """The rule `paper`, in this process."""
+    shutil.rmtree(STATE / "latex", ignore_errors=True)
+    folders = {name: STATE / name for name in ("shown", "figures", "tables", "latex")}
+    files = {"verdicts": STATE / "verdicts.json", "zipped": "results/paper-source.zip"}
+    script("paper", config, **folders, **files, log="paper.log")
 
 
 def records(folder):

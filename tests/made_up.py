@@ -3,6 +3,7 @@
 import functools
 import math
 import random
+from dataclasses import replace
 
 from accelbench.analysis import measurements
 from accelbench.analysis.selection import select
@@ -84,13 +85,11 @@ def write_journal(
 
 
 def evidence_of(results, **values):
-    return Evidence(results, configuration.from_values(values))
+    return Evidence(replace(results, config=configuration.from_values(values)))
 
 
 def analyse(**values):
     """The current folder's results and verdicts."""
     config = configuration.from_values({"platforms": [], "archived": False, **values})
     results = select(*measurements.load(config.archived), config)
-    return results, {
-        verdict.claim: verdict for verdict in Judge(Evidence(results, config)).verdicts()
-    }
+    return results, {verdict.claim: verdict for verdict in Judge(Evidence(results)).verdicts()}

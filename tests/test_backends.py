@@ -115,18 +115,3 @@ def test_several_outputs_integers_and_gradients(folder, monkeypatch, spoil, reas
     (record,) = sweep(None, Cpu, plan)
     assert record["status"] == ("wrong_result" if reason else "ok")
     assert record.get("reason", "").startswith(reason)
-
-
-@pytest.mark.parametrize(
-    ("stage", "unused"),
-    [
-        ("datasets", "analysis study render cli"),
-        ("measure", "analysis study render cli"),
-        ("aggregate", "render cli"),
-    ],
-)
-def test_a_stage_imports_none_of_the_code_that_its_fingerprint_leaves_out(stage, unused):
-    code = f"import sys, accelbench.workflow.stages.{stage}; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {f"accelbench.{name}" for name in unused.split()} & set(modules)
-    assert "torch" not in modules

@@ -112,6 +112,7 @@ def test_real_load_leaves_no_time_and_the_next_sweep_measures(folder, monkeypatc
     values = {**ONE_GEMM, "variants": variant, "gemm": {"sizes": 2048}}
     with busy_machine(), monkeypatch.context() as patch:
         patch.setattr(contention, "PATIENCE", 0.5)
+        patch.setattr("accelbench.worker.run.sweep.Host", Host)
         (record,) = sweep(values)
     assert record["status"] == "postponed"
     assert "other programs" in record["reason"] and "time_s" not in record

@@ -10,10 +10,10 @@ import time
 
 import psutil
 import pytest
-from helpers import ACCELBENCH, DOUBLES, ONE_GEMM, records, run, wait_for, write_config
+from helpers import ACCELBENCH, DOUBLES, ONE_GEMM, measure, records, run, wait_for, write_config
 
 KILLS = int(os.environ.get("ACCELBENCH_KILLS", "3"))
-SIZES = list(range(300, 900, 4))
+SIZES = list(range(300, 600, 5))
 LONGER = {**ONE_GEMM, "gemm": {"sizes": SIZES}}
 
 
@@ -25,7 +25,7 @@ def test_each_fault_is_recorded_and_the_rest_run(folder):
         "gemm": {"sizes": [10, 20, 30, 40, 50, 60]},
         "limits": {"call_seconds": 1, "hang_seconds": 3},
     }
-    run(folder, config, "measure", env=variables)
+    measure(config, variables)
     found = {
         record["shape"]["n"]: (record["status"], record.get("reason", ""))
         for record in records(folder)
@@ -35,7 +35,7 @@ def test_each_fault_is_recorded_and_the_rest_run(folder):
     assert found[30][0] == "too_slow" and "hang_seconds" in found[30][1]
     assert found[40][0] == found[50][0] == "crashed"
 
-    run(folder, {**config, "retry": "crashed"}, "measure")
+    measure({**config, "retry": "crashed"})
     assert [(record["shape"]["n"], record["status"]) for record in records(folder)[6:]] == [
         (20, "ok"),
         (40, "ok"),
@@ -66,7 +66,9 @@ def working_in(folder):
 @pytest.mark.parametrize("seed", range(KILLS))
 def test_a_killed_run_resumes(tmp_path, seed):
     process = start(tmp_path)
-    time.sleep(random.Random(seed).uniform(0.5, 9))
+    if seed % 2 == 0:  # in the sweep, else before it
+        wait_for(lambda: list(tmp_path.glob("journal/*")))
+    time.sleep(random.Random(seed).uniform(0, 3 if seed % 2 else 1))
     with contextlib.suppress(ProcessLookupError):
         kill, number = [
             (os.killpg, signal.SIGKILL),
@@ -87,12 +89,13 @@ def test_a_killed_run_resumes(tmp_path, seed):
 
 def test_two_runs_do_not_meet(tmp_path):
     first = start(tmp_path / "a")
-    wait_for((tmp_path / "a/journal").exists)
+    wait_for(lambda: list(tmp_path.glob("a/journal/*")))
     first.send_signal(signal.SIGSTOP)  # so that it is still there, however quick the machine
     assert "another run is at work" in run(tmp_path / "a", LONGER, "aggregate", check=False)
     first.send_signal(signal.SIGCONT)
-    run(tmp_path / "b", ONE_GEMM, "measure")
+    with contextlib.chdir(tmp_path):
+        measure(ONE_GEMM)
     assert first.wait(120) == 0
     assert len(records(tmp_path / "a")) == len(SIZES)
     last = max(record["measured_at"] for record in records(tmp_path / "a"))
-    assert min(record["measured_at"] for record in records(tmp_path / "b")) >= last
+    assert min(record["measured_at"] for record in records(tmp_path)) >= last

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from made_up import analyse, write_journal
 
 from accelbench.analysis import measurements
+from accelbench.analysis.columns import PUBLIC
 from accelbench.analysis.importing import import_file
 from accelbench.analysis.selection import select
 from accelbench.analysis.summary import summarize
@@ -129,7 +130,7 @@ def test_any_split_into_files_gives_the_same_tables(tmp_path_factory, rows, rand
                 imported(Path(), "\n".join([f"{HEAD},threads,status,measured_at", *part]))
             cases, headers = measurements.load(archived=False)
             results = select(cases, headers, CONFIG)
-            kept = cases[measurements.COLUMNS]
+            kept = cases[PUBLIC]
             return (
                 kept.to_csv(),
                 summarize(cases, results).to_csv(),
@@ -210,7 +211,7 @@ def test_our_own_measurements_come_back(folder, monkeypatch):
         write_journal(folder, "h100", run=run_name, thin=97, suites=list(SUITES), noise=0.1)
     cases, headers = measurements.load()
     select(cases, headers, CONFIG)
-    measurements.write_csv(cases[measurements.COLUMNS][::3], folder / "m.csv")
+    measurements.write_csv(cases[PUBLIC][::3], folder / "m.csv")
     shutil.rmtree(folder / "journal")
     assert "rows of runs that ship with accelbench" in import_file(folder / "m.csv", CONFIG)
     columns = ["run", "suite", "case", "implementation", "precision", "variant", "status", "flops"]

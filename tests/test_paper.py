@@ -3,34 +3,39 @@
 import contextlib
 import gzip
 import re
-import shutil
 import subprocess
 import zipfile
 
 import matplotlib
 import pytest
-from accelbench.analysis.parts import parts
-from helpers import accelbench, needs_tex, pdf_text, run, squeezed, table
-from made_up import DEVICES, NAMES, STUDY, analyse, as_published, evidence_of, write_journal
+from helpers import accelbench, needs_tex, pdf_text, redraw, run, squeezed, sweep, table, typeset
+from made_up import DEVICES, NAMES, STUDY, analyse, as_published, write_journal
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from pypdf import PdfReader
 
+from accelbench import plot
 from accelbench.analysis.headlines import headlines
 from accelbench.config.schema import Paper
 from accelbench.host import paths
 from accelbench.host.errors import Fatal
 from accelbench.plan.suites import SUITES
-from accelbench.render.figures.curves import curves_figure
-from accelbench.render.figures.draw import drawings
 from accelbench.render.figures.looks import settings
+from accelbench.render.parts import parts
+from accelbench.render.plots import PLOTS
 from accelbench.study.independent import sets
 
 REDRAW = {"platforms": [], "archived": False}
 
 
 def build(folder, **config):
-    run(folder, {**REDRAW, **config})
+    with contextlib.chdir(folder):
+        redraw({**REDRAW, **config})
+    return clean_text(folder)
+
+
+def clean_text(folder):
+    """The paper's, if TeX had no complaint."""
     log = (folder / "results/state/latex/paper.log").read_text(errors="replace")
     assert not re.findall(
         r"Overfull.*|.*undefined.*|.*Float too large.*|.*multiply defined.*|Missing character.*",
@@ -69,11 +74,11 @@ def test_nothing_measured(folder):
 
 
 @needs_tex
-def test_what_ships_is_redrawn_without_torch_and_reproducibly(folder, monkeypatch):
+def test_what_ships_is_redrawn_without_torch_and_reproducibly(folder):
     (folder / "hide").mkdir()
     (folder / "hide/torch.py").write_text("raise ImportError('torch is not installed')")
-    monkeypatch.setenv("PYTHONPATH", str(folder / "hide"))
-    text = build(folder, archived=True)
+    run(folder, {"platforms": []}, env={"PYTHONPATH": str(folder / "hide")})
+    text = clean_text(folder)
     for kind, count in (("Figure", 8), ("Table", 8)):
         places = [text.index(f"{kind}{number}:") for number in range(1, count + 1)]
         assert places == sorted(places)
@@ -112,27 +117,30 @@ def test_what_ships_is_redrawn_without_torch_and_reproducibly(folder, monkeypatc
     assert not table(folder).query("origin == 'published'")["checked"].any()
 
     first = [(folder / "results" / name).read_bytes() for name in ("paper.pdf", "paper-source.zip")]
-    shutil.rmtree(folder / "results/state/latex")
-    build(folder, archived=True)
+    typeset({"platforms": []})
     assert (folder / "results/paper.pdf").read_bytes() == first[0]
     assert (folder / "results/paper-source.zip").read_bytes() == first[1]
 
 
 def test_a_gpu_beside_a_cpu_is_not_flattened(shipped):
-    figure, note = curves_figure(shipped, "gemm", SUITES["gemm"].plots[0])
+    figure = plot(shipped, "fig2_gemm")
     low, high = figure.axes[-1].get_ylim()
-    assert low > 1 and high < 3000 and "own vertical scale" in note
+    assert low > 1 and high < 3000 and "own vertical scale" in figure.get_label()
     assert "Tried to allocate 26.71 GiB\n" in headlines(shipped)
+
+
+def panels(results, source, suite):
+    return list(parts(results, source, results.drawn(source, suite)))
 
 
 def test_figures_keep_apart_what_the_study_varies(shipped):
     h100 = shipped.sources[-1]
-    assert [list(parts(shipped, h100, suite)) for suite in ("conv", "spmm", "elementwise")] == [
+    assert [panels(shipped, h100, suite) for suite in ("conv", "spmm", "elementwise")] == [
         ["ResNet-18", "ResNet-50", "MobileNetV2"],
         ["COO", "CSR", "PyG"],
         ["ReLU", "sigmoid", "square"],
     ]
-    assert list(parts(shipped, h100, "bert"))[2:4] == [
+    assert panels(shipped, h100, "bert")[2:4] == [
         "128 tokens, 32 heads",
         "384 tokens, 12 heads",
     ]
@@ -142,8 +150,8 @@ def test_shared_layers_make_no_network_and_odd_shapes_no_curve(folder):
     sizes = {"sizes": [256, 512, [1, 49152, 576]]}
     write_journal(folder, "h100", suites="gemm conv", conv={"models": "resnet18"}, gemm=sizes)
     results, _ = analyse()
-    assert list(parts(results, results.sources[0], "conv")) == ["ResNet-18"]
-    figure, _ = curves_figure(results, "gemm", SUITES["gemm"].plots[0])
+    assert panels(results, results.sources[0], "conv") == ["ResNet-18"]
+    figure = plot(results, "fig2_gemm")
     joined = [line for line in figure.axes[0].lines if line.get_linestyle() != "None"]
     assert {tuple(line.get_xdata()) for line in joined} == {(256, 512)}
 
@@ -187,7 +195,8 @@ def test_transfers_energy_and_external_programs(folder):
         {**entry, "name": "R&D_1", "command": "echo Avg workload time = 12.5 ms"},
         {**entry, "command": "false"},
     ]
-    text = build(folder, platforms="cpu", suites="external", external=external)
+    sweep({"platforms": "cpu", "suites": "external", "external": external})
+    text = build(folder, platforms="cpu")
     assert squeezed("an FP32 GEMM on the H100 beats the host from n = 512") in text
     assert squeezed("8.00 (103) 0.500 (103) 8.00 0.500") in text
     assert squeezed("R&D_1 CPU 12.5 ms lower") in text and squeezed("cudasift CPU failed") in text
@@ -195,8 +204,8 @@ def test_transfers_energy_and_external_programs(folder):
 
 
 @needs_tex
-def test_authors_make_the_paper_their_own_and_take_it_elsewhere(folder):
-    write_journal(folder, "cpu", scale="smoke")
+def test_authors_make_the_paper_their_own_and_take_it_elsewhere(folder, capsys):
+    write_journal(folder, "cpu", scale="smoke", suites="gemm")
     mine = folder / "my paper"
     (mine / "art").mkdir(parents=True)
     (mine / "introduction.tex").write_text(
@@ -213,7 +222,8 @@ def test_authors_make_the_paper_their_own_and_take_it_elsewhere(folder):
         "style": "my.mplstyle",
         "folder": mine.name,
     }
-    said = run(folder, {**REDRAW, "paper": paper})
+    redraw({**REDRAW, "paper": paper})
+    said = capsys.readouterr().err
     assert "does not use these files of my paper: intro.tex" in " ".join(said.split())
     assert b"DejaVuSerif" in (folder / "results/figures/fig2_gemm.pdf").read_bytes()
 
@@ -232,7 +242,9 @@ def test_authors_make_the_paper_their_own_and_take_it_elsewhere(folder):
     assert PdfReader(folder / "results/paper.pdf").metadata.title == paper["title"]
 
     (mine / "more.tex").write_text("\\nonsense\n")
-    said = run(folder, {**REDRAW, "paper": paper}, "paper", check=False)
+    with pytest.raises(SystemExit, match="1"):
+        typeset({**REDRAW, "paper": paper})
+    said = capsys.readouterr().err
     assert "Undefined control sequence" in said and "nonsense" in said
 
 
@@ -267,21 +279,17 @@ def test_a_wrong_style_is_refused(folder, text, error):
 
 def test_a_style_reaches_fonts_sizes_and_lines_of_every_figure(folder):
     write_journal(folder, "h100", scale="smoke", suites=" ".join(set(SUITES) - {"external"}))
-    results, verdicts = analyse()
     (folder / "s").write_text("font.family: serif\nfont.size: 11.25\nlines.linewidth: 2.2\n")
-    for name, draw in drawings(evidence_of(results), list(verdicts.values())).items():
-        if name in ("models_split", "jax_against_torch"):
-            continue  # this journal has no data for them
+    both = analyse()[0], analyse(paper={"style": "s"})[0]
+    for name in PLOTS.keys() - {"models_split", "jax_against_torch"}:  # no data for these
         seen = []
-        for style in (None, folder / "s"):
-            with matplotlib.rc_context(settings(style)):
-                figure, _ = draw()
+        for results in both:
+            figure = plot(results, name)
+            with matplotlib.rc_context(figure.style):  # ticks are made on first sight
                 texts = [text for text in figure.findobj(Text) if text.get_text()]
-                sizes = sorted({text.get_fontsize() for text in texts})
-                widths = sorted(
-                    {line.get_linewidth() for axes in figure.axes for line in axes.lines}
-                )
-                seen.append((sizes, widths, {text.get_fontfamily()[0] for text in texts}))
+            sizes = sorted({text.get_fontsize() for text in texts})
+            widths = sorted({line.get_linewidth() for axes in figure.axes for line in axes.lines})
+            seen.append((sizes, widths, {text.get_fontfamily()[0] for text in texts}))
         plain, styled = seen
         assert styled[0] == pytest.approx([1.5 * size for size in plain[0]]), name
         assert styled[1] == pytest.approx([2 * width for width in plain[1]]), name

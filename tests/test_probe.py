@@ -3,7 +3,7 @@
 import json
 import re
 
-from helpers import DOUBLES, FIVE_SUITES, ONE_GEMM, accelbench, records, run, write_config
+from helpers import DOUBLES, FIVE_SUITES, ONE_GEMM, accelbench, measure, records, write_config
 
 from accelbench.plan.suites import SUITES
 
@@ -14,13 +14,13 @@ def tiny_products(fault):
 
 def test_a_first_run_stops_if_nothing_works(folder):
     config = {**ONE_GEMM, "gemm": {"sizes": [30_000]}}
-    said = run(folder, config, "measure", env=tiny_products("wrong"), check=False)
+    said = measure(config, tiny_products("wrong"))
     assert "not even a tiny case works here: sampled outputs" in said and not records(folder)
 
 
 def test_one_kind_that_dies_stops_no_other(folder):
     config = {**FIVE_SUITES, "suites": "gemm conv", "gemm": {"sizes": 32}}
-    said = run(folder, config, "measure", env=tiny_products("SIGSEGV"))
+    said = measure(config, tiny_products("SIGSEGV"))
     assert said.count("Matmul dense fp32 case ended as crashed: the worker died of SIGSEGV") == 1
     assert {record["status"] for record in records(folder)} == {"ok"}
 

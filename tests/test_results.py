@@ -4,6 +4,7 @@ import contextlib
 import json
 import platform
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -16,10 +17,13 @@ from helpers import (
     ONE_GEMM,
     accelbench,
     headers,
+    measure,
     needs_tex,
     pdf_text,
     records,
+    redraw,
     run,
+    script,
     squeezed,
     sweep,
     table,
@@ -83,9 +87,8 @@ def test_another_machine_measures_anew_but_a_clusters_nodes_share(folder):
     assert sorted(header["units"] for header in analyse()[0].headers.values()) == [1, 1, 2]
 
 
-def test_variables_are_part_of_the_series_and_the_last_used_is_shown(folder):
+def test_variables_are_part_of_the_series_and_the_last_used_is_shown(folder, measured):
     slowed = {**ONE_GEMM, "devices": {"cpu": {"variables": {"DNNL_MAX_CPU_ISA": "SSE41"}}}}
-    run(folder, ONE_GEMM, "measure")
     run(folder, slowed, "measure")
     output = run(folder, ONE_GEMM, "aggregate")
     assert len(records(folder)) == 4 and "reusing 2" in output
@@ -155,20 +158,15 @@ def test_means_cover_the_current_model(folder):
 
 
 def test_an_edited_program_is_run_again_and_a_mistyped_one_goes(folder):
-    def figures(command):
-        output = run(
-            folder,
-            {**ONE_GEMM, "suites": "external", "external": [{**PROGRAM, "command": command}]},
-            "aggregate",
-            check="ring" in command,
-        )
-        return list(analyse()[0].cases["value"].fillna(0)), output
+    def config(command):
+        return {**ONE_GEMM, "suites": "external", "external": [{**PROGRAM, "command": command}]}
 
-    assert figures("./rnig.sh")[0] == [0]
+    assert "no case succeeded" in measure(config("./rnig.sh"))
+    assert list(analyse()[0].cases["value"].isna()) == [True]
     for score in (1, 2):
         Path("ring.sh").write_text(f"echo score {score}")
-        values, output = figures("sh ring.sh")
-        assert values == [score]
+        output = run(folder, config("sh ring.sh"), "aggregate")
+        assert list(analyse()[0].cases["value"]) == [score]
     assert "rnig.sh failed, and has left the config" in output
     assert "2 u, as the program printed it" in output and len(records(folder)) == 3
 
@@ -211,9 +209,8 @@ def test_platforms_that_share_no_case(folder):
 
 
 @needs_tex
-def test_what_is_shared_holds_no_folder_argument_or_secret(tmp_path):
-    folder, secret = tmp_path / "work", tmp_path / "alice secret"
-    secret.mkdir()
+def test_what_is_shared_holds_no_folder_argument_or_secret(folder, tmp_path_factory):
+    secret = tmp_path_factory.mktemp("alice secret", numbered=False)
     (secret / "g.mtx").write_text(MATRIX.format(3))
     (secret / "p.sh").write_text('echo score 1 "$@" $MY_TOKEN; exit $2')
     commands = [["sh", str(secret / "p.sh"), "--token=FAKE", status] for status in "01"]
@@ -226,8 +223,12 @@ def test_what_is_shared_holds_no_folder_argument_or_secret(tmp_path):
         ],
         "devices": {"cpu": {"variables": {"MY_TOKEN": "FAKE2", "MKL_THING": str(secret)}}},
     }
-    run(folder, {**config, "run": "earlier"}, "measure")
-    run(folder, config)
+    measure({**config, "run": "earlier"})
+    measure(config)
+    redraw(config)
+    inputs = {name: f"results/state/{name}" for name in ("shown", "tables")}
+    verdicts = "results/state/verdicts.json"
+    script("page", config, **inputs, verdicts=verdicts, output="results/report.html")
     said = accelbench(folder, "bundle", "cpu", "-o", "b.pyz", *write_config(folder, config))
     assert "set the variable MY_TOKEN" in said and "--external p0=COMMAND" in said
     shared = [
@@ -331,9 +332,10 @@ def test_messages_name_the_cause(folder):
         sweep({**ONE_GEMM, "suites": "spmm", "spmm": {"matrices": "pruned.smtx"}})
 
 
-def test_a_waiting_run_names_the_holder(tmp_path, monkeypatch):
+def test_a_waiting_run_names_the_holder(tmp_path, monkeypatch, first_run):
     monkeypatch.setenv("ACCELBENCH_LOCK", str(tmp_path / "lock"))
-    arguments = write_config(tmp_path / "second", ONE_GEMM)
+    second = shutil.copytree(first_run, tmp_path / "second")
+    arguments = [*write_config(second, ONE_GEMM), "--forcerun", "sweep"]
     monkeypatch.chdir(tmp_path)
     with follow._machine_to_ourselves(CONFIG.catalogue["cpu"]):
         waiting = subprocess.Popen(

@@ -1,5 +1,6 @@
 """The real workflow on tiny inputs."""
 
+import contextlib
 import json
 import os
 import re
@@ -16,17 +17,25 @@ from helpers import (
     ONE_GEMM,
     ROOT,
     accelbench,
+    aggregate,
+    environment,
     headers,
+    measure,
     needs_tex,
     pdf_text,
     records,
     run,
     squeezed,
     table,
+    typeset,
     write_config,
 )
+from made_up import write_journal
+from pypdf import PdfReader
 
+from accelbench.host import paths
 from accelbench.worker import stack
+from accelbench.workflow import fingerprints
 
 
 def stamps(folder):
@@ -34,11 +43,22 @@ def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in files if ".snakemake" not in path.parts}
 
 
+def due(folder, config, *targets, **options):
+    """The rules that a run would start."""
+    output = run(folder, config, *targets, "--dry-run", **options)
+    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
 @pytest.fixture
-def checkout(tmp_path):
+def checkout(tmp_path_factory):
     """A copy of the project that a test may edit, and the environment that uses it."""
-    copy = tmp_path / "a copy"
-    for name in ("src", "rules", "paper", "profiles", "envs"):
+    copy = tmp_path_factory.mktemp("checkout") / "a copy"
+    for name in ("src", "rules", "scripts", "paper", "profiles", "envs"):
         shutil.copytree(ROOT / name, copy / name)
     for name in ("Snakefile", "config.yaml"):
         shutil.copy(ROOT / name, copy)
@@ -57,6 +77,7 @@ def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
         "stencil": {"sizes": 16},
         "transfer": {"sizes": 4096},
         "apps": {"sizes": 32},
+        "figures": {"fig2_gemm": {"width": 3.3}},
     }
     output = run(folder, config, env=env)
     assert "launcher native" in output and "paper.pdf" in output and "reusing" not in output
@@ -75,6 +96,8 @@ def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
     ):
         assert squeezed(caption) in text
     assert headers(folder)[0]["threads"] == stack.cores()
+    source = (folder / "results/latex/paper.tex").read_text()
+    assert re.search(r"begin\{figure\}.*3\.3in.*fig2_gemm", source)
 
     before = stamps(folder)
     output = run(folder, config, env=env)
@@ -96,13 +119,68 @@ def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
         assert b"GEMM throughput by size" in report.read("all/report.html")
 
 
-def test_only_what_is_missing_is_measured(folder):
-    run(folder, ONE_GEMM, "aggregate")
+def test_one_figure_is_drawn_alone_and_no_edit_to_it_measures(measured, checkout):
+    (copy, env), target = checkout, "results/figures/fig2_gemm.pdf"
+    run(measured, ONE_GEMM, "figures", "tables", env=env)
+    drawn = (measured / target).read_bytes()
+
+    narrow = {**ONE_GEMM, "figures": {"fig2_gemm": {"width": 3.3}}}
+    edit(copy / "src/accelbench/render/figures.yaml", "Matrix size n", "Side")
+    for name in ("parts.py", "figures/curves.py"):
+        edit(copy / "src/accelbench/render" / name, "\nimport ", "\n\nimport ")
+    assert due(measured, narrow, "figures", "tables", env=env) == {"figures"}
+    before = stamps(measured)
+    output = accelbench(measured, "run", *write_config(measured, narrow), target, env=env)
+    assert "GEMM throughput by size" in output and str(measured / target) in output
+    changed = {path.name for path, stamp in stamps(measured).items() if stamp != before.get(path)}
+    assert changed == {"fig2_gemm.pdf", "fig2_gemm.png", "figure.fig2_gemm.log"}
+    (page,) = PdfReader(measured / target).pages
+    assert page.mediabox.width == pytest.approx(3.3 * 72) and "Side" in page.extract_text()
+
+    # With the first code and options, plain Snakemake draws what the rule `figures` drew.
+    command = [sys.executable, "-m", "snakemake", target, "-c1", "-s", ROOT / "Snakefile"]
+    subprocess.run([*command, *write_config(measured, ONE_GEMM)], check=True)
+    assert (measured / target).read_bytes() == drawn and not (measured / "kept").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["figurs"], "unknown target 'figurs'. Did you mean figures?"),
+        (["results/figures/fig2_gem.pdf"], "unknown figure 'fig2_gem'. Did you mean fig2_gemm?"),
+        (["--config", "figures.roofline.yscale=linear"], "roofline has no option yscale"),
+    ],
+)
+def test_a_wrong_target_or_option_starts_nothing(folder, words, message):
+    assert message in run(folder, ONE_GEMM, *words, check=False)
+    assert not (folder / "results").exists()
+
+
+def test_each_rule_runs_the_script_of_its_name_and_follows_its_code():
+    rules = "".join(file.read_text() for file in ROOT.glob("rules/*.smk")).split("\nrule ")
+    found = re.compile(r'(?:rule )?(\w+):.*project\.code\("\1"\).*\{SCRIPTS:q\}/\1\.py', re.S)
+    names = [found.search(rule)[1] for rule in rules if "shell:" in rule]
+    assert sorted(names) == sorted(file.stem for file in paths.SCRIPTS.glob("*.py"))
+
+
+def test_a_script_imports_none_of_the_code_that_its_fingerprint_leaves_out():
+    alike = {}
+    for file in paths.SCRIPTS.glob("*.py"):
+        unused = fingerprints.UNUSED.get(file.stem, fingerprints.UNUSED_IN_MEASURING)
+        alike.setdefault(unused, []).extend(re.findall(r"^from .*", file.read_text(), re.M))
+    for unused, imports in alike.items():
+        code = "\n".join(["import sys", *imports, "print(*sys.modules)"])
+        modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+        names = {"accelbench." + name.removesuffix(".py").replace("/", ".") for name in unused}
+        assert not {"torch", *names} & set(modules)
+
+
+def test_only_what_is_missing_is_measured(folder, measured):
     first = table(folder)
     shutil.rmtree(folder / "results")
     assert "reusing 2 measurements" in run(folder, ONE_GEMM, "aggregate")
     assert table(folder).equals(first)
-    assert "reusing 2 measurements" in run(folder, ONE_GEMM, "measure", "--forceall")
+    assert "reusing 2 measurements" in run(folder, ONE_GEMM, "measure", "--forcerun", "sweep")
 
     three = {**ONE_GEMM, "gemm": {"sizes": [32, 40, 48]}}
     run(folder, three, "measure")
@@ -115,8 +193,7 @@ def test_only_what_is_missing_is_measured(folder):
     assert len(table(folder)) == 3
 
 
-def test_a_changed_stack_or_thread_count_is_a_new_series(folder):
-    run(folder, ONE_GEMM, "measure")
+def test_a_changed_stack_or_thread_count_is_a_new_series(folder, measured):
     (folder / "site" / "torch_geometric-99.dist-info").mkdir(parents=True)
     env = {"PYTHONPATH": str(folder / "site")}
     run(folder, ONE_GEMM, "measure", env=env)
@@ -124,9 +201,8 @@ def test_a_changed_stack_or_thread_count_is_a_new_series(folder):
     assert table(folder).groupby("series").size().tolist() == [2, 2, 2]
 
 
-def test_plain_snakemake_elsewhere_notices_a_new_journal_file(tmp_path, checkout):
+def test_plain_snakemake_elsewhere_notices_a_new_journal_file(tmp_path, checkout, first_run):
     copy, env = checkout
-    run(tmp_path / "first", ONE_GEMM, "measure")
     elsewhere = tmp_path / "second"
     command = [
         "snakemake",
@@ -139,10 +215,10 @@ def test_plain_snakemake_elsewhere_notices_a_new_journal_file(tmp_path, checkout
         "platforms=[]",
         "archived=false",
     ]
-    subprocess.run(command, cwd=copy, env={**os.environ, **env}, check=True)
+    subprocess.run(command, cwd=copy, env=environment(env), check=True)
     assert table(elsewhere).empty
-    shutil.copytree(tmp_path / "first" / "journal", elsewhere / "journal")
-    subprocess.run(command, cwd=copy, env={**os.environ, **env}, check=True)
+    shutil.copytree(first_run / "journal", elsewhere / "journal")
+    subprocess.run(command, cwd=copy, env=environment(env), check=True)
     assert len(table(elsewhere)) == 2
     assert not (copy / "results").exists()
 
@@ -160,9 +236,7 @@ def test_a_failed_platform_costs_the_others_nothing(folder):
 
 
 def test_a_platform_whose_every_case_fails_is_an_error(folder):
-    assert "no case succeeded" in run(
-        folder, {**ONE_GEMM, "precisions": "tf32"}, "measure", check=False
-    )
+    assert "no case succeeded" in measure({**ONE_GEMM, "precisions": "tf32"})
 
 
 def test_missing_data_is_named(folder):
@@ -186,8 +260,7 @@ def test_the_plan_follows_the_packages_own_files(checkout):
     config = {**ONE_GEMM, "gemm": {}}
 
     def plan_after(name, old, new):
-        file = copy / "src/accelbench" / name
-        file.write_text(file.read_text().replace(old, new))
+        edit(copy / "src/accelbench" / name, old, new)
         run(copy, config, "plan", env=env)
         return json.loads((copy / "results/state/cpu/plan.json").read_text())
 
@@ -223,26 +296,28 @@ def test_users_own_files_are_never_lost(folder):
     for name in beside + in_the_way:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(name)
-    output = run(folder, {**ONE_GEMM, "platforms": []})
+    write_journal(folder, "cpu", suites="gemm", scale="smoke")
+    redraw = {**ONE_GEMM, "platforms": []}
+    output = run(folder, redraw, "paper")
     assert "copied to kept/" in output and all(name in output for name in in_the_way)
+    assert (folder / "results/figures/fig2_gemm.png").exists()
 
     (folder / "results/claims.csv").write_text("my edit")
-    run(folder, ONE_GEMM)
-    assert (folder / "results/figures/fig2_gemm.png").exists()
     shutil.rmtree(folder / "journal")
-    run(folder, {**ONE_GEMM, "platforms": []})
+    run(folder, redraw, "figures", "tables")
+    typeset(redraw)
     assert not (folder / "results/figures/fig2_gemm.png").exists()
     assert [(folder / name).read_text() for name in beside] == beside
     kept = [path.read_text() for path in folder.glob("kept/**/*.*")]
     assert sorted(kept) == sorted([*in_the_way, "my edit"])
 
     shutil.rmtree(folder / "results/figures")
-    run(folder, {**ONE_GEMM, "platforms": []}, "figures")
+    run(folder, redraw, "figures")
     assert (folder / "results/figures/fig1_architectures.pdf").exists()
 
 
-def test_results_follow_contents_whatever_the_dates(tmp_path, checkout):
-    (copy, env), folder = checkout, tmp_path / "work"
+def test_results_follow_contents_whatever_the_dates(folder, measured, checkout):
+    copy, env = checkout
     run(folder, ONE_GEMM, "claims", env=env)
     for path in [*folder.rglob("*"), *copy.rglob("*")]:
         os.utime(path, (time.time() + 6 * 3600,) * 2)
@@ -254,42 +329,34 @@ def test_results_follow_contents_whatever_the_dates(tmp_path, checkout):
 
 
 @needs_tex
-def test_a_home_folder_that_cannot_be_written(folder):
-    """Not even by root, whom no mode would stop."""
-    output = run(folder, ONE_GEMM, env={"HOME": "/dev/null/home"})
-    assert "paper.pdf" in output and "home" not in output.replace(str(folder), "").replace(
-        sys.prefix, ""
-    )
-
-
-def test_a_file_system_without_locks(folder):
-    env = {"PYTHONPATH": str(DOUBLES / "no_locks")}
-    assert "has no locks" in run(folder, ONE_GEMM, "aggregate", env=env)
+def test_no_home_folder_to_write_to_and_no_locks(folder):
+    """Not even root can write there, whom no mode would stop."""
+    env = {"HOME": "/dev/null/home", "PYTHONPATH": str(DOUBLES / "no_locks")}
+    output = run(folder, ONE_GEMM, env=env)
+    assert "paper.pdf" in output and "has no locks" in output
+    assert "home" not in output.replace(str(folder), "").replace(sys.prefix, "")
     assert len(table(folder)) == 2
     accelbench(folder, "bundle", "cpu", "-o", "b.pyz", *write_config(folder, ONE_GEMM))
-    subprocess.run(
-        [sys.executable, "b.pyz", "-o", "j.jsonl"], env={**os.environ, **env}, check=True
-    )
+    subprocess.run([sys.executable, "b.pyz", "-o", "j.jsonl"], env=environment(env), check=True)
 
 
-def test_a_dry_run_changes_nothing_and_tells_the_truth(folder):
-    def due():
+def test_a_dry_run_changes_nothing_and_tells_the_truth(folder, first_run):
+    def pending():
         before = stamps(folder)
-        output = run(folder, ONE_GEMM, "aggregate", "--dry-run")
+        rules = due(folder, ONE_GEMM, "aggregate")
         summary = run(folder, ONE_GEMM, "aggregate", "--summary")
         assert stamps(folder) == before
-        rules = set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
         assert ("update pending" in summary) == bool(rules)
         return rules
 
-    assert {"matrices", "sweep", "aggregate"} <= due()
-    run(folder, ONE_GEMM, "aggregate")
-    assert due() == set()
+    assert {"matrices", "sweep", "aggregate"} <= pending()
+    shutil.copytree(first_run, folder, dirs_exist_ok=True)
+    assert pending() == set()
     (journal,) = folder.glob("journal/*")
     shutil.copy(journal, folder / "journal/more.jsonl")
-    assert due() == {"aggregate"}
+    assert pending() == {"aggregate"}
     journal.unlink()
-    assert due() == {"sweep", "aggregate"}
+    assert pending() == {"sweep", "aggregate"}
     assert "sweep" in run(folder, ONE_GEMM, "--dag")
 
 
@@ -298,17 +365,18 @@ def test_a_bundle_resumes_and_its_journal_is_imported(tmp_path):
     there.mkdir()
     accelbench(here, "bundle", "cpu", "-o", there / "b.pyz", *write_config(here, FIVE_SUITES))
 
-    def measure(*args):
+    def bundled(*args):
         command = [sys.executable, "b.pyz", "-o", "j.jsonl", *args]
         return subprocess.run(command, cwd=there, check=True, capture_output=True, text=True).stdout
 
-    assert "time limit" in measure("--minutes", "0")
-    assert "24 of 24 cases done: 24 ok" in measure()
+    assert "time limit" in bundled("--minutes", "0")
+    assert "24 of 24 cases done: 24 ok" in bundled()
     size = (there / "j.jsonl").stat().st_size
-    measure()
+    bundled()
     assert (there / "j.jsonl").stat().st_size == size
     accelbench(here, "import", there / "j.jsonl")
-    run(here, {"platforms": [], "archived": False}, "aggregate")
+    with contextlib.chdir(here):
+        aggregate({"platforms": [], "archived": False})
     assert table(here)[["origin", "status"]].value_counts().to_dict() == {("imported", "ok"): 24}
 
 
@@ -321,7 +389,7 @@ def test_doctor(folder):
     )
 
 
-def test_the_guides_examples(tmp_path, checkout):
+def test_the_guides_examples(checkout):
     """Each block of docs/extending.md that starts with a file's name is written to that file."""
     copy, env = checkout
     blocks = (ROOT / "docs/extending.md").read_text().split("```")[1::2]
@@ -333,7 +401,11 @@ def test_the_guides_examples(tmp_path, checkout):
     assert len(files) == 4
     for name, text in files.items():
         (copy / name).write_text(text)
-    accelbench(copy, "run", "figures", "--configfile", "mine.yaml", env=env)
+    (column,) = re.findall(r'`("\w+": Column.*?)`', (ROOT / "docs/extending.md").read_text())
+    edit(copy / "src/accelbench/analysis/columns.py", "COLUMNS = {", "COLUMNS = {" + column)
+    settings = "--configfile", "mine.yaml", "--config", "archived=false"
+    accelbench(copy, "run", "figures", "claims", *settings, env=env)
+    assert table(copy).columns[0] == "sensor"
     assert set(
         map(
             tuple,
