@@ -14,6 +14,8 @@ rule figure:
     localrule: True
     conda:
         "../envs/workflow.yaml"
+    resources:
+        figure_files=1,
     params:
         code=project.code("figure"),
         config=project.settings("figures", "claims"),
@@ -39,7 +41,11 @@ rule figures:
     localrule: True
     conda:
         "../envs/workflow.yaml"
-    threads: 64  # or all there are, so that `figure` does not write beside it
+    # It draws on every core, but lets the short `claims` and `tables` run beside it.
+    threads: lambda wildcards: max(1, (project.local_cores() or 1) - 1)
+    resources:
+        processes=lambda wildcards: project.local_cores() or 2,
+        figure_files=64,
     params:
         code=project.code("figures"),
         config=project.settings("figures", "claims"),
@@ -48,7 +54,7 @@ rule figures:
         copies=lambda wildcards: revision("figures"),
     shell:
         "{PYTHON} {SCRIPTS:q}/figures.py --log {log} "
-        "--shown {input} --threads {threads} --revision {params.copies} --output {output}"
+        "--shown {input} --processes {resources.processes} --revision {params.copies} --output {output}"
 
 
 rule tables:

@@ -7,8 +7,8 @@ from accelbench.workflow.fingerprints import rely_on
 from accelbench.workflow.outputs import publish
 from accelbench.workflow.stage import stage
 
-with stage(__doc__, "shown", "output", threads=int, revision=str) as (config, args):
-    captions = draw_all(Results.read(args.shown, config), args.output, args.threads)
+with stage(__doc__, "shown", "output", processes=int, revision=str) as (config, args):
+    captions = draw_all(Results.read(args.shown, config), args.output, args.processes)
     write_json(args.output / "index.json", captions)
     files = [*args.output.glob("*.pdf"), *args.output.glob("*.png")]
     rely_on("figures", args.revision, publish(files, args.output))

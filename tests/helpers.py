@@ -137,7 +137,7 @@ def redraw(config):
     shown = {"shown": STATE / "shown"}
     judged = {**shown, "verdicts": STATE / "verdicts.json"}
     script("claims", config, **judged, table="results/claims.csv")
-    script("figures", config, **shown, threads=1, revision="r", output=STATE / "figures")
+    script("figures", config, **shown, processes=1, revision="r", output=STATE / "figures")
     script("tables", config, **judged, revision="r", output=STATE / "tables")
     typeset(config)
 

@@ -19,9 +19,9 @@ Pair = tuple[pd.DataFrame, pd.DataFrame]  # a curve, and the one that it is held
 
 
 def own_grid(curve: pd.DataFrame, base: pd.DataFrame) -> float:
-    """The study's way: each side's mean over whatever it ran."""
-    metric = "tflops" if finished(base)["tflops"].notna().all() else "gbs"
-    return geomean(finished(curve)[metric]) / geomean(finished(base)[metric])
+    """The study's way: each side's mean over whatever it ran. `curve` holds only timed cases."""
+    metric = "tflops" if base["tflops"].count() == base["time_s"].count() else "gbs"
+    return geomean(curve[metric]) / geomean(base[metric][base["time_s"].notna()])
 
 
 def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
