@@ -67,10 +67,8 @@ class Comparison:
 def compare(first: pd.DataFrame, second: pd.DataFrame, headers: Headers) -> Comparison:
     several = max(side["platform"].nunique() for side in (first, second)) > 1
     key = ["platform", *CURVE, "case"] if several else [*CURVE, "case"]
-    a, b = (
-        side.drop_duplicates(key, keep="last").set_index(key, drop=False)
-        for side in (first, second)
-    )
+    a, b = (side.drop_duplicates(key, keep="last") for side in (first, second))
+    a, b = a.set_index(key, drop=False), b.set_index(key, drop=False)
     only_a, only_b = a.index.difference(b.index), b.index.difference(a.index)
     a, b = a.align(b, join="inner", axis=0)
     lost = b["status"].eq("ok") & a["status"].ne("ok")
@@ -96,14 +94,8 @@ def compare(first: pd.DataFrame, second: pd.DataFrame, headers: Headers) -> Comp
         "faster": a["time_high_s"] < b["time_low_s"],
         "slower": a["time_low_s"] > b["time_high_s"],
     }
-    cases = a[key].assign(
-        time_a_s=a["time_s"],
-        time_b_s=b["time_s"],
-        speedup=speedup,
-        verdict=np.select(list(verdicts.values()), list(verdicts), "within noise"),
-        half=half,
-    )
+    cases = a[key].assign(time_a_s=a["time_s"], time_b_s=b["time_s"], speedup=speedup)
+    cases["verdict"] = np.select(list(verdicts.values()), list(verdicts), "within noise")
+    cases = cases.assign(half=half).reset_index(drop=True)
     left_out = {reason: int(count) for reason, count in left_out.items() if count}
-    return Comparison(
-        cases.reset_index(drop=True), failing, left_out, list(dict.fromkeys(differing))
-    )
+    return Comparison(cases, failing, left_out, list(dict.fromkeys(differing)))

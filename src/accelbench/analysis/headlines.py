@@ -54,10 +54,8 @@ def _models(steps: pd.DataFrame, operators: pd.DataFrame) -> list[str]:
 def _skipped(cases: pd.DataFrame) -> list[str]:
     lines = []
     for status, group in cases.groupby("status"):
-        where = ", ".join(
-            f"{suite} {'/'.join(part['precision'].unique())}"
-            for suite, part in group.groupby("suite")
-        )
+        precisions = group.groupby("suite")["precision"].unique()
+        where = ", ".join(f"{suite} {'/'.join(names)}" for suite, names in precisions.items())
         reason = textwrap.shorten(brief(group["reason"].iloc[0]), REASON_WIDTH, placeholder=" ...")
         lines.append(f"  {len(group):,} {status} ({where}), such as: {reason}")
     return lines

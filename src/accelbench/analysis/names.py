@@ -47,8 +47,5 @@ def differences(first: Header, second: Header) -> list[str]:
         return {**named, **header["software"], **timing}
 
     ours, theirs = facts(first), facts(second)
-    return [
-        f"{name} {ours.get(name) or 'unset'}, not {theirs.get(name) or 'unset'}"
-        for name in {**ours, **theirs}
-        if ours.get(name) != theirs.get(name)
-    ]
+    names = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    return [f"{n} {ours.get(n) or 'unset'}, not {theirs.get(n) or 'unset'}" for n in names]

@@ -91,7 +91,7 @@ def ratio(curve: pd.DataFrame, base: pd.DataFrame) -> Ratio | None:
     gains, halves = case_ratios(curve, base)
     if not len(gains):
         return None
-    if all(curve[name].iat[0] == base[name].iat[0] for name in CURVE + SERIES):
+    if all(curve[name].iat[0] == base[name].iat[0] for name in SERIES + CURVE):
         return Ratio(1.0, 1.0, 1.0, len(gains))
     return mean_ratio(gains, halves)
 

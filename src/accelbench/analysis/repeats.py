@@ -12,10 +12,8 @@ def pooled(records: list[Record]) -> tuple[Record, int]:
     """
     timed = [record for record in records if "time_s" in record]
     if len(timed) < 2:
-        ranked = sorted(
-            records, key=lambda r: (r["status"] != "ok", r["status"], r.get("reason", ""))
-        )
-        return ranked[0], len(records) - 1
+        first = min(records, key=lambda r: (r["status"] != "ok", r["status"], r.get("reason", "")))
+        return first, len(records) - 1
     times = sorted(seconds for record in timed for seconds in record["samples"][0])
     record = max(timed, key=lambda record: record["measured_at"]).copy()
     record["time_s"], record["samples"] = statistics.median(times), [times]

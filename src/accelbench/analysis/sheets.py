@@ -67,10 +67,8 @@ def read_sheet(path: Path, known: Collection[str]) -> Sheet:
                     comments.append(number)
                 continue
             if any(cells[len(names) :]):
-                raise Fatal(
-                    f"{path}, line {number}: more values than the header has columns. Quote those "
-                    "with a comma."
-                )
+                problem = "more values than the header has columns. Quote those with a comma."
+                raise Fatal(f"{path}, line {number}: {problem}")
             if len(rows) == MAX_ROWS:
                 raise Fatal(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
             rows.append((number, dict(zip(names, cells + [""] * len(names)))))
@@ -108,9 +106,8 @@ def seconds(cell: str, mark: str | None, unit: str) -> float:
     if not (own or unit):
         raise ValueError(f"the time '{cell}' has no unit. Name it, as in --column time_ms=THEIRS.")
     if mark is None and ("," in text or AMBIGUOUS.fullmatch(text)):
-        raise ValueError(
-            f"the time '{text}' is ambiguous. Use one decimal mark, and no thousands separators."
-        )
+        advice = "Use one decimal mark, and no thousands separators."
+        raise ValueError(f"the time '{text}' is ambiguous. {advice}")
     text = re.sub(r"(?<=\d)[ '](?=\d{3}\b)", "", text)  # thousands
     text = text.replace(".", "").replace(",", ".") if mark == "," else text.replace(",", "")
     try:

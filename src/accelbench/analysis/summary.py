@@ -30,16 +30,10 @@ def summarize(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     needed = [*SERIES, *CURVE, *ENDS, "case", "device", "framework", "tflops", "gbs"]
     # A mean over a model's calls says nothing; models.csv adds them up.
     kept = ~table["outdated"] & table["suite"].ne("models")
-    for key, cases in finished(table[needed][kept]).groupby(SERIES + CURVE):
-        row = dict(zip(SERIES + CURVE, key))
-        row.update(
-            device=cases["device"].iloc[0],
-            framework=cases["framework"].iloc[0],
-            cases=len(cases),
-            shared_cases=0,
-            tflops=geomean(cases["tflops"]),
-            gbs=geomean(cases["gbs"]),
-        )
+    for _, cases in finished(table[needed][kept]).groupby(SERIES + CURVE):
+        row = {name: cases[name].iloc[0] for name in (*SERIES, *CURVE, "device", "framework")}
+        row |= {name: geomean(cases[name]) for name in ("tflops", "gbs")}
+        row |= {"cases": len(cases), "shared_cases": 0}
         curve = as_curve(cases)
         peers = results.published if row["origin"] == "published" and results.published else results
         if unit := peers.unit(row["suite"], row["implementation"], curve):

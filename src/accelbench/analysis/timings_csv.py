@@ -41,9 +41,8 @@ OURS = {
     *SPELLINGS, *GENERAL, *TIMES, "m", "n", "k", "rows", "product",
     *(name for suite in SUITES.values() for name in suite.spellings),
 }  # fmt: skip
-KNOWN = OURS.union(
-    *SPELLINGS.values(), *(names for s in SUITES.values() for names in s.spellings.values())
-)
+_ALIASES = [SPELLINGS, *(suite.spellings for suite in SUITES.values())]
+KNOWN = OURS.union(*(names for spellings in _ALIASES for names in spellings.values()))
 
 Settings = Mapping[str, str]
 
@@ -68,9 +67,8 @@ class Timings:
         self.columns |= renamed
         for name in given.keys() & self.columns.keys():
             if any(cells[self.columns[name]] not in ("", given[name]) for _, cells in sheet.rows):
-                raise Fatal(
-                    f"{path} has other values in its column '{name}'. --set is for missing ones."
-                )
+                advice = "--set is for missing ones."
+                raise Fatal(f"{path} has other values in its column '{name}'. {advice}")
         self.rows = [
             (number, Row({ours: cells[theirs] for ours, theirs in self.columns.items()} | given))
             for number, cells in sheet.rows
@@ -139,9 +137,8 @@ class Timings:
         name = SUITE_NAMES.get(plain(row.text("suite")), row.text("suite"))
         if "shape" in row.cells and row.get("op") in ops.OPERATORS:
             shape = json.loads(row.text("shape"))
-            return chosen("suite", name, SUITES), Point(
-                row.text("op"), shape, row.text("case"), row.text("implementation")
-            )
+            point = Point(row.text("op"), shape, row.text("case"), row.text("implementation"))
+            return chosen("suite", name, SUITES), point
         suite = SUITES[chosen("suite", name, [name for name in SUITES if SUITES[name].from_row])]
         assert suite.from_row is not None
         row.spellings = {**SPELLINGS, **suite.spellings}
@@ -183,15 +180,12 @@ class Timings:
         for name in ignored:
             # Passed over, a misspelt column would change the FLOP count.
             if name not in KNOWN and (close := difflib.get_close_matches(name, absent, 1, 0.8)):
-                raise Fatal(
-                    f"{self.path}: unknown column '{name}'. Did you mean {close[0]}? Use "
-                    "--column, or remove it."
-                )
+                advice = f"Did you mean {close[0]}? Use --column, or remove it."
+                raise Fatal(f"{self.path}: unknown column '{name}'. {advice}")
 
         def spelt(names: list[str]) -> str:
-            return listed(
-                [self.sheet.names[self.columns[name]] or "one without a name" for name in names]
-            )
+            theirs = (self.sheet.names[self.columns[name]] for name in names)
+            return listed([name or "one without a name" for name in theirs])
 
         note = self.notes.append
         if ignored:

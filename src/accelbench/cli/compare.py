@@ -6,15 +6,11 @@ import typer
 from .options import ConfigFiles
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write every case as CSV.")]
-FailBelow = Annotated[
-    float | None,
-    typer.Option(
-        metavar="R",
-        min=0,
-        help="Exit 1 if A's speed over B's is below R beyond noise in any suite, or if a case that "
-        "B finished fails in A.",
-    ),
-]
+GATE = (
+    "Exit 1 if A's speed over B's is below R beyond noise in any suite, or if a case that B "
+    "finished fails in A."
+)
+FailBelow = Annotated[float | None, typer.Option(metavar="R", min=0, help=GATE)]
 
 
 def compare(

@@ -4,10 +4,8 @@ import typer
 
 from .options import ConfigFiles, Overrides
 
-Probe = Annotated[
-    bool,
-    typer.Option("--try", help="Also run one tiny checked case of each kind, on each platform."),
-]
+TRY = typer.Option("--try", help="Also run one tiny checked case of each kind, on each platform.")
+Probe = Annotated[bool, TRY]
 
 
 def doctor(configfile: ConfigFiles = None, config: Overrides = None, probe: Probe = False) -> None:

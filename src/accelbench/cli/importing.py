@@ -6,14 +6,8 @@ import typer
 from ..host.errors import Fatal
 from .options import ConfigFiles
 
-Given = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="One value for a column that the file lacks."),
-]
-Renamed = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="NAME=THEIRS", help="Which of the file's columns is ours."),
-]
+SET = typer.Option("--set", metavar="NAME=VALUE", help="One value for a column that is missing.")
+COLUMN = typer.Option("--column", metavar="NAME=THEIRS", help="The file's name for our column.")
 Label = Annotated[str, typer.Option("--label", help="A name for this source.")]
 
 
@@ -28,8 +22,8 @@ def _pairs(option: str, entries: list[str] | None) -> dict[str, str]:
 
 def import_files(
     files: list[Path],
-    given: Given = None,
-    renamed: Renamed = None,
+    given: Annotated[list[str] | None, SET] = None,
+    renamed: Annotated[list[str] | None, COLUMN] = None,
     label: Label = "",
     configfile: ConfigFiles = None,
 ) -> None:

@@ -5,13 +5,10 @@ from typing import Annotated
 
 import typer
 
-ConfigFiles = Annotated[
-    list[Path] | None,
-    typer.Option("--configfile", help="A file of what differs from the defaults."),
-]
-Overrides = Annotated[
-    list[str] | None, typer.Option("--config", help="KEY=VALUE, or several of them.")
-]
+_FILE = typer.Option("--configfile", help="A file of what differs from the defaults.")
+_SETTING = typer.Option("--config", help="KEY=VALUE, or several of them.")
+ConfigFiles = Annotated[list[Path] | None, _FILE]
+Overrides = Annotated[list[str] | None, _SETTING]
 
 
 def one_setting_each(words: list[str]) -> list[str]:

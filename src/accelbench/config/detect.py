@@ -76,7 +76,5 @@ def accelerators() -> list[Found]:
 
 
 def platform_names(catalogue: dict[str, Platform]) -> list[str]:
-    return [
-        recognised(model, catalogue, backend) or GENERIC.get(backend, backend)
-        for backend, model in accelerators()
-    ]
+    found = [(recognised(model, catalogue, backend), backend) for backend, model in accelerators()]
+    return [name or GENERIC.get(backend, backend) for name, backend in found]

@@ -138,11 +138,8 @@ class Config(Strict):
     def chosen_suites(self) -> list[Suite]:
         if self.suites:
             return [SUITES[name] for name in self.suites]
-        return [
-            suite
-            for suite in SUITES.values()
-            if self.scale in suite.default_at or self.section(suite.name).given()
-        ]
+        usual = [name for name, suite in SUITES.items() if self.scale in suite.default_at]
+        return [s for name, s in SUITES.items() if name in usual or self.section(name).given()]
 
     def chosen_platforms(self) -> list[Platform]:
         """With `auto` resolved, and each platform's launcher settled."""
@@ -176,9 +173,7 @@ class Config(Strict):
         return platform.changed(launcher=self.launcher or default)
 
 
-_sections: dict[str, Any] = {
-    name: (suite.section, Field(default_factory=suite.section)) for name, suite in SUITES.items()
-}
+_sections: Any = {n: (s.section, Field(default_factory=s.section)) for n, s in SUITES.items()}
 _Complete = create_model("Config", __base__=Config, **_sections)
 
 

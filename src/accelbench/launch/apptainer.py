@@ -51,9 +51,8 @@ class Apptainer(ContainerLauncher):
         with paths.replacing(self.file.resolve()) as scratch:
             if image:
                 known = "://" in image or image.startswith(("docker-daemon:", "docker-archive:"))
-                run_logged(
-                    [program(), "build", str(scratch), image if known else f"docker://{image}"], log
-                )
+                source = image if known else f"docker://{image}"
+                run_logged([program(), "build", str(scratch), source], log)
                 return
             recipe = Recipe(self.platform)
             with recipe.context() as folder:

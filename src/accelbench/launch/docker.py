@@ -93,9 +93,8 @@ class Docker(ContainerLauncher):
                 for step in steps:
                     log.write(step.get("stream", ""))
                     if "error" in step:
-                        raise Fatal(
-                            f"building {self.image} failed: {step['error']} See {log.name}."
-                        )
+                        problem = f"{step['error']} See {log.name}."
+                        raise Fatal(f"building {self.image} failed: {problem}")
 
     def options(self, *args: str) -> dict[str, Any]:
         """The arguments of the SDK's `containers.create`."""
@@ -103,9 +102,8 @@ class Docker(ContainerLauncher):
 
         backend, variables = self.platform.hardware, self.variables()
         nodes = DEVICE_NODES.get(backend, [])
-        files = [
-            file for node in map(Path, nodes) if node.exists() for file in (node, *node.glob("*"))
-        ]
+        present = filter(Path.exists, map(Path, nodes))
+        files = [file for node in present for file in (node, *node.glob("*"))]
         options: dict[str, Any] = {
             "image": self.image,
             "entrypoint": self.inner_command(args),

@@ -52,19 +52,14 @@ def examine(config: Config, probe: bool = False) -> bool:
         "slurm": shutil.which("sbatch"),
         "TeX": tex_engine(),
     }
-    cached = sum(
-        pattern_file(paths.RESOURCES, matrix["pattern"]).exists()
-        for matrix in study_matrices().values()
-    )
+    files = [pattern_file(paths.RESOURCES, m["pattern"]) for m in study_matrices().values()]
     cores = stack.cores()
     say(f"processor  {stack.processor()}, {cores} cores, {stack.memory() / 1e9:.0f} GB")
     say(f"devices    {', '.join(device.model for device in found) or 'no accelerator found'}")
     for name, where in engines.items():
         say(f"{name:11}{where or 'not found'}")
-    say(
-        f"data       {cached} of the study's {len(study_matrices())} matrices cached; "
-        f"{len(journal.files(paths.JOURNAL))} journal files"
-    )
+    cached = f"{sum(map(Path.exists, files))} of the study's {len(files)} matrices cached"
+    say(f"data       {cached}; {len(journal.files(paths.JOURNAL))} journal files")
     say(f"\nScale {config.scale}, run {config.run}:")
     problems = []
     for platform in config.chosen_platforms():
@@ -95,13 +90,9 @@ def _probe(platform: Platform, plan: Plan, threads: int) -> list[str]:
     ):
         file = paths.LOGS / Path(folder).name / "plan.json"
         paths.write_json(file, plan)
+        job = Job(str(file), threads=threads)
         try:
-            end = follow.probe(
-                platform,
-                Job(str(file), threads=threads),
-                log,
-                lambda event: say(textwrap.indent(str(event), "    ")),
-            )
+            end = follow.probe(platform, job, log, lambda e: say(textwrap.indent(str(e), "    ")))
         except Fatal as error:
             return [str(error)]
     failed = end.total - end.statuses.get("ok", 0) - end.statuses.get("unsupported", 0)
@@ -125,33 +116,26 @@ def _seconds(case: PlannedCase, platform: Platform, cores: int) -> float:
 
 
 def _problems(platform: Platform, found: list[detect.Found], has_engine: bool) -> list[str]:
-    problems = []
+    problems, native = [], Native(platform)
     here = [device.model for device in found if device.backend == platform.hardware]
     if platform.hardware != "cpu" and not platform.slurm.partition:
         if not here:
-            problems.append(
-                "no such device was found on this machine; `accelbench bundle` measures "
-                "one elsewhere"
-            )
+            advice = "`accelbench bundle` measures one elsewhere"
+            problems.append(f"no such device was found on this machine; {advice}")
         elif platform.match and not recognised(here[0], {platform.name: platform}):
             problems.append(f"the device here is {here[0]}")
     if platform.launcher != "native":
         if not has_engine:
-            problems.append(
-                f"{platform.launcher} is not available; choose another with --config launcher=NAME"
-            )
+            advice = "choose another with --config launcher=NAME"
+            problems.append(f"{platform.launcher} is not available; {advice}")
         try:
             if not platform.image:
                 Recipe(platform)
         except Fatal as error:
             problems.append(str(error))
-    elif not (
-        platform.environment or Native(platform).has_framework() or Native(platform).installs()
-    ):
-        problems.append(
-            f"its Python has no {platform.framework}; name another in "
-            f"devices.{platform.name}.python"
-        )
+    elif not (platform.environment or native.has_framework() or native.installs()):
+        advice = f"name another in devices.{platform.name}.python"
+        problems.append(f"its Python has no {platform.framework}; {advice}")
     under_slurm = bool(platform.slurm.partition) or "SLURM_JOB_ID" in os.environ
     if obstacle := launcher_for(platform).obstacle(under_slurm):
         problems.append(obstacle)

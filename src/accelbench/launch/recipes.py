@@ -16,11 +16,8 @@ from ..worker.records.privacy import digest
 class Recipe:
     def __init__(self, platform: Platform) -> None:
         if not platform.recipe:
-            raise Fatal(
-                f"{platform.title} has no public image. Name yours in "
-                f"devices.{platform.name}.image, "
-                "or use the native launcher."
-            )
+            advice = f"Name yours in devices.{platform.name}.image, or use the native launcher."
+            raise Fatal(f"{platform.title} has no public image. {advice}")
         known = {path.stem: path for path in (paths.WORKFLOW / "containers").glob("*.Dockerfile")}
         if platform.recipe not in known:
             raise Fatal(unknown("recipe", platform.recipe, known))

@@ -234,13 +234,9 @@ class Judge:
         platforms = [p for p in self.evidence.present("spmm") if p in ("v100", "a100")]
         findings = [self._pyg_against_coo(platform) for platform in platforms]
         verdict = self._verdict(name, "spmm", platforms, findings, "V100 or A100")
-        pyg_count, coo_count = (
-            len({cell.precision for cell in published.cells("spmm") if cell.implementation == path})
-            for path in ("pyg", "coo")
-        )
-        verdict.in_own_tables = (
-            f"{pyg_count} precisions against {coo_count}; steadiness is not tabled"
-        )
+        kinds = {(cell.implementation, cell.precision) for cell in published.cells("spmm")}
+        pyg, coo = (sum(path == name for path, _ in kinds) for name in ("pyg", "coo"))
+        verdict.in_own_tables = f"{pyg} precisions against {coo}; steadiness is not tabled"
         return verdict
 
     def _peak_against(self, rival: str) -> list[Finding]:
@@ -251,10 +247,8 @@ class Judge:
         spread, peak = ours.quantile(0.9) / ours.quantile(0.1), ours.max() / theirs.max()
         wide = f"its 90th percentile is {number(spread)} times its 10th"
         high = f"its peak is {number(peak)} times that of COO on the {rival.upper()}"
-        return [
-            Finding(YES if spread >= WIDE_SPREAD else NO, wide),
-            Finding(YES if peak >= 1 else NO, high),
-        ]
+        holding = {wide: spread >= WIDE_SPREAD, high: peak >= 1}
+        return [Finding(YES if holds else NO, text) for text, holds in holding.items()]
 
     def peaky(self, name: str) -> Verdict:
         present = self.evidence.present("spmm")
@@ -278,10 +272,8 @@ class Judge:
 
     def cell(self, cell: Cell, precision: str) -> Verdict:
         ours = cell.platform, cell.implementation, precision
-        statement = (
-            f"{SUITES[cell.suite].title}, {curve_name(*ours)}: {cell.value:.2f} times "
-            + curve_name("v100", published.unit_implementation(cell.suite), "fp32")
-        )
+        value = f"{cell.value:.2f} times {published.unit_name(cell.suite)}"
+        statement = f"{SUITES[cell.suite].title}, {curve_name(*ours)}: {value}"
         name = cell_id(cell, precision)
         verdict = Verdict(name, statement, UNTESTED, "", published=cell.value, table=cell.table)
         unit = self._unit(cell.suite)

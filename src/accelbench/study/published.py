@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ..analysis.names import curve_name
 from ..host import paths
 
 
@@ -47,6 +48,10 @@ def find(suite: str, platform: str, implementation: str, precision: str) -> Cell
 
 def unit_implementation(suite: str) -> str:
     return "coo" if suite == "spmm" else "dense"
+
+
+def unit_name(suite: str) -> str:
+    return curve_name("v100", unit_implementation(suite), "fp32")
 
 
 @functools.cache

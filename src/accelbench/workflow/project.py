@@ -59,11 +59,8 @@ class Project:
         return self.settings(*type(self.config).model_fields.keys() - set(keys))
 
     def measured(self) -> list[str]:
-        return [
-            f"{paths.STATE}/{slug}/swept.{shard}.json"
-            for slug, platform in self.platforms.items()
-            for shard in range(platform.shards)
-        ]
+        shards = [(slug, n) for slug, entry in self.platforms.items() for n in range(entry.shards)]
+        return [f"{paths.STATE}/{slug}/swept.{shard}.json" for slug, shard in shards]
 
     def outcomes(self) -> list[Ended]:
         environments = [f"{paths.STATE}/{slug}/prepared.json" for slug in self.platforms]

@@ -46,9 +46,8 @@ def trefethen(size: int) -> sparse.csr_array:
     """The pattern only: the diagonal, and the diagonals a power of two away."""
     powers = [2**power for power in range((size - 1).bit_length())]
     offsets = [0, *powers, *(-power for power in powers)]
-    return sparse.diags_array(
-        [1.0] * len(offsets), offsets=offsets, shape=(size, size), format="csr"
-    )
+    ones = [1.0] * len(offsets)
+    return sparse.diags_array(ones, offsets=offsets, shape=(size, size), format="csr")
 
 
 def construct(name: str) -> sparse.csr_array | None:

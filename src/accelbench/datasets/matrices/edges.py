@@ -32,9 +32,8 @@ def _layout(lines: list[str]) -> tuple[str, int, list[int], bool]:
     rows = [_cells(line, separator) for line in lines]
     for number, cells in enumerate(rows):
         names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
-        found = [
-            [at for at, name in enumerate(names) if end.fullmatch(name)] for end in (SOURCE, TARGET)
-        ]
+        ends = SOURCE, TARGET
+        found = [[at for at, name in enumerate(names) if end.fullmatch(name)] for end in ends]
         if all(found) and max(map(len, names)) > 1:
             columns = [places[0] for places in found]
             below = [row for row in rows[number + 1 :] if any(row)]
@@ -66,18 +65,13 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _plain_numbers(text: str, separator: str, columns: list[int]) -> np.ndarray | None:
     """The edges, read quickly by pandas. None unless every id is a plain whole number."""
+    stream, between = io.StringIO(text), r"\s+" if separator == " " else separator
     try:
-        table = pd.read_csv(
-            io.StringIO(text),
-            sep=r"\s+" if separator == " " else separator,
-            header=None,
-            usecols=columns,
-            low_memory=False,
-        )[columns]
+        table = pd.read_csv(stream, sep=between, header=None, usecols=columns, low_memory=False)
     except ValueError:  # no rows, or too short a row
         return None
     plain = all(table.dtypes == np.int64) and (table >= 0).all(axis=None)
-    return table.to_numpy().T if plain else None
+    return table[columns].to_numpy().T if plain else None
 
 
 def _edges(text: str, separator: str, columns: list[int], numbers: bool, first: int) -> np.ndarray:
@@ -111,10 +105,8 @@ def read_edges(text: TextIO, name: str) -> sparse.coo_array:
     if titles := [line.strip() for line in lines[:start] if line.strip(" \t,;\n")]:
         console.print(f"{name}: not read as edges: {' / '.join(titles)[:200]}")
     if any(any(_cells(line, separator)[2:]) for line in lines[start:]):
-        console.print(
-            f"{name}: columns {columns[0] + 1} and {columns[1] + 1} are the edges; the others are "
-            "ignored."
-        )
+        used = f"columns {columns[0] + 1} and {columns[1] + 1}"
+        console.print(f"{name}: {used} are the edges; the others are ignored.")
     parts, size, number, chunk = [], 0, start + 1, "".join(lines[start:])
     while chunk:
         parts.append(_edges(COMMENT.sub("", chunk), separator, columns, numbers, number))

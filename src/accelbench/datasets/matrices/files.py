@@ -17,11 +17,8 @@ from scipy import sparse
 from ...host.errors import Fatal
 from .limits import check_size, check_unpacked
 
-EDGE_LISTS = tuple(
-    end + zipped
-    for end in (".txt", ".csv", ".tsv", ".edges", ".edgelist", ".el")
-    for zipped in ("", ".gz")
-)
+_TEXTS = ".txt", ".csv", ".tsv", ".edges", ".edgelist", ".el"
+EDGE_LISTS = (*_TEXTS, *(f"{end}.gz" for end in _TEXTS))
 SUFFIXES = (".mtx", ".mtx.gz", ".tar.gz", ".tgz", ".npz", *EDGE_LISTS)
 FORMATS = "Matrix Market (.mtx, .mtx.gz, .tar.gz), SciPy's .npz, or an edge list (.txt, .csv)"
 FIELDS = {"pattern": 0, "real": 1, "complex": 2}  # numbers after an entry's indices
@@ -70,9 +67,8 @@ def _read_npz(path: Path, name: str) -> Any:
     try:
         matrix = sparse.load_npz(path)
     except (KeyError, ValueError) as error:
-        raise ValueError(
-            f"it has the keys {keys}, and is not as scipy.sparse.save_npz writes it ({error})."
-        ) from None
+        problem = f"is not as scipy.sparse.save_npz writes it ({error})"
+        raise ValueError(f"it has the keys {keys}, and {problem}.") from None
     if matrix.ndim != 2:
         raise ValueError("it is not two-dimensional.")
     check_size(name, matrix.shape[0], matrix.shape[1], matrix.nnz)
@@ -156,10 +152,8 @@ def _copy_entries(text: TextIO, clean: IO[bytes], name: str, lines: int, entry: 
         if stray := chunk.translate(None, NUMBER_CHARACTERS):
             before = chunk[: chunk.index(stray[:1])].count(b"\n")
             line = chunk.split(b"\n")[before].decode(errors="replace").strip()
-            raise ValueError(
-                f"line {lines + before + 1}: '{line[:60]}' is not numbers with decimal points, "
-                "separated by spaces."
-            )
+            wanted = "numbers with decimal points, separated by spaces"
+            raise ValueError(f"line {lines + before + 1}: '{line[:60]}' is not {wanted}.")
         if wrong := misfit.search(chunk):
             number = lines + chunk.count(b"\n", 0, wrong.start()) + 1
             line = chunk[wrong.start() :].partition(b"\n")[0].decode().strip()

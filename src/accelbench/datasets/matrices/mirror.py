@@ -64,9 +64,8 @@ class Mirror:
 
     def _download(self, path: str, target: Path) -> None:
         # The site redirects to another host, over plain HTTP; the content is verified afterwards.
-        with requests.get(
-            f"{self.address}/{path}", stream=True, timeout=TIMEOUT_SECONDS
-        ) as response:
+        address = f"{self.address}/{path}"
+        with requests.get(address, stream=True, timeout=TIMEOUT_SECONDS) as response:
             response.raise_for_status()
             with target.open("wb") as file:
                 for chunk in response.iter_content(2**20):
@@ -90,10 +89,7 @@ def _parse_index(path: Path) -> dict[str, Entry]:
     """The count, a date, then a line for each matrix."""
     try:
         (count,), _, *rows = csv.reader(path.read_text().splitlines())
-        index = {
-            f"{row[0]}/{row[1]}": Entry(int(row[2]), int(row[3]), int(row[4]), row[11])
-            for row in rows
-        }
+        index = {"/".join(r[:2]): Entry(int(r[2]), int(r[3]), int(r[4]), r[11]) for r in rows}
         if len(index) == int(count):
             return index
     except (ValueError, IndexError):

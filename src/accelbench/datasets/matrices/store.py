@@ -45,17 +45,14 @@ class Store:
 
     def collect(self, names: list[str], selection: Selection | None) -> dict[str, list[Matrix]]:
         """The matrices that each name stands for. Fails with every name that it cannot get."""
-        groups = {
-            name: self._select(selection) if name == SELECTED and selection else [name]
-            for name in names
-        }
+        groups = {name: [name] for name in names}
+        if selection and SELECTED in groups:
+            groups[SELECTED] = self._select(selection)
         wanted = list(dict.fromkeys(name for group in groups.values() for name in group))
         with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
-            results = pool.map(self._try, wanted)
-            shown = track(
-                results, "Matrices", len(wanted), console=console, disable=len(wanted) < 10
-            )
-            found = dict(zip(wanted, list(shown)))
+            results, few = pool.map(self._try, wanted), len(wanted) < 10
+            shown = list(track(results, "Matrices", len(wanted), console=console, disable=few))
+        found = dict(zip(wanted, shown))
         problems: dict[str, list[str]] = {}
         for name, result in found.items():
             if isinstance(result, str):
@@ -132,9 +129,8 @@ class Store:
         except Fatal as error:
             if not self._index:
                 hint = unknown("matrix", name, study_matrices())
-                raise Fatal(
-                    f"the index is needed, but {error} Among the built-in list: {hint}"
-                ) from None
+                problem = f"the index is needed, but {error}"
+                raise Fatal(f"{problem} Among the built-in list: {hint}") from None
         if name not in self._index:
             hint = unknown("matrix", name, self._index)
             if same := [key for key in self._index if key.split("/")[1].lower() == name.lower()]:
@@ -152,22 +148,12 @@ class Store:
 
     def _keep(self, name: str, matrix: sparse.csr_array, expected: Matrix | None = None) -> Matrix:
         matrix.sort_indices()
-        found: Matrix = {
-            "name": name,
-            "rows": matrix.shape[0],
-            "cols": matrix.shape[1],
-            "nnz": int(matrix.nnz),
-            "pattern": pattern_hash(matrix.indptr, matrix.indices),
-        }
+        (rows, cols), pattern = matrix.shape, pattern_hash(matrix.indptr, matrix.indices)
+        found = {"name": name, "rows": rows, "cols": cols, "nnz": matrix.nnz, "pattern": pattern}
         for key, value in (expected or {}).items():
             if found[key] != value:
-                raise Fatal(
-                    f"{name} is not the collection's matrix: its {key} is {found[key]}, not "
-                    f"{value}."
-                )
-        with (
-            replacing(pattern_file(self.resources, found["pattern"])) as scratch,
-            scratch.open("wb") as file,
-        ):
+                problem = f"its {key} is {found[key]}, not {value}"
+                raise Fatal(f"{name} is not the collection's matrix: {problem}.")
+        with replacing(pattern_file(self.resources, pattern)) as part, part.open("wb") as file:
             save_pattern(file, matrix.indptr, matrix.indices)
         return found

@@ -47,10 +47,8 @@ def read(entry: str) -> dict[str, Any]:
     if entry in built_in():
         return built_in()[entry]
     if not (path := file_of(entry)).is_file():
-        raise Fatal(
-            f"there is no file {path}. Name a config.json or its folder, FILE.py:FUNCTION, or one "
-            f"of {', '.join(built_in())}."
-        )
+        choices = f"FILE.py:FUNCTION, or one of {', '.join(built_in())}"
+        raise Fatal(f"there is no file {path}. Name a config.json or its folder, {choices}.")
     try:
         values = json.loads(read_text(path, MAX_BYTES))
     except (json.JSONDecodeError, RecursionError) as error:
@@ -82,8 +80,7 @@ def build(values: dict[str, Any]) -> Any:
     if not (named or (usual and getattr(config, "is_decoder", True))):  # such as BERT
         usual = modeling_auto.MODEL_MAPPING_NAMES[kind]
     architecture: Any = named[0] if named else getattr(transformers, usual)
-    if not (
-        isinstance(architecture, type) and issubclass(architecture, transformers.PreTrainedModel)
-    ):
+    base = transformers.PreTrainedModel
+    if not (isinstance(architecture, type) and issubclass(architecture, base)):
         raise Fatal(f"{vetted['architectures'][0]} is no model of transformers.")
     return architecture(config)

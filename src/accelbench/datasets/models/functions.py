@@ -31,8 +31,7 @@ def load(entry: str) -> tuple[Callable[..., Any], list[Path]]:
     if function not in members:
         public = [key for key, value in members.items() if callable(value) and key[0] != "_"]
         raise Fatal(unknown("function", function, public))
-    imported = (
-        getattr(sys.modules[module], "__file__", None) for module in sys.modules.keys() - before
-    )
+    modules = [module for name, module in list(sys.modules.items()) if name not in before]
+    imported = (getattr(module, "__file__", None) for module in modules)
     nearby = [Path(file) for file in imported if file and "site-packages" not in file]
     return members[function], [path, *(file for file in nearby if file.is_relative_to(sys.path[0]))]

@@ -40,9 +40,8 @@ def traced(entry: str) -> tuple[list[Layer], list[Path]]:
             del layer["batch"]
             layers.append(layer)
     if not layers:
-        raise Fatal(
-            f"model {entry} runs no Conv2D. To time all its calls, name it in models.networks."
-        )
+        advice = "To time all its calls, name it in models.networks."
+        raise Fatal(f"model {entry} runs no Conv2D. {advice}")
     return layers, model.files
 
 

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
@@ -73,16 +73,14 @@ def _is_composite(func: Any) -> bool:
 
 @functools.cache
 def _is_pure(func: Any) -> bool:
-    return not (
-        func.is_view or func._schema.is_mutable or FREE.fullmatch(func.overloadpacket.__name__)
-    )
+    free = FREE.fullmatch(func.overloadpacket.__name__)
+    return not (func.is_view or func._schema.is_mutable or free)
 
 
 def _bytes(tensor: torch.Tensor) -> int:
     """The memory that a tensor's elements take. A broadcast dimension counts once."""
-    sizes = (
-        size if stride else min(size, 1) for size, stride in zip(tensor.shape, tensor.stride())
-    )
+    dimensions = zip(tensor.shape, tensor.stride())
+    sizes = (size if stride else min(size, 1) for size, stride in dimensions)
     return int(math.prod(sizes)) * tensor.element_size()
 
 
@@ -248,14 +246,8 @@ def _by_token(like: torch.Tensor, size: int) -> torch.Tensor:
 
 class _Whole(torch.autograd.Function):
     @staticmethod
-    def forward(
-        context: Any,
-        recorder: Recorder,
-        name: str,
-        compute: Callable[..., Any],
-        options: Any,
-        *operands: Any,
-    ) -> Any:
+    def forward(context: Any, *given: Any) -> Any:
+        recorder, name, compute, options, *operands = given
         context.call = recorder, name, options
         context.save_for_backward(*operands)
         paused, recorder.paused = recorder.paused, True

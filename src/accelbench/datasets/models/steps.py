@@ -51,9 +51,7 @@ def _whole_step(model: Any, step: str, forward: Callable[[], Any]) -> Callable[[
         out = forward()
         loss = getattr(out, "loss", None)
         if loss is None:
-            leaves = (
-                x for x in tree_leaves(out) if isinstance(x, torch.Tensor) and x.requires_grad
-            )
+            leaves = (x for x in tree_leaves(out) if getattr(x, "requires_grad", False))
             loss = sum(leaf.mean() for leaf in leaves)
         if isinstance(loss, int):
             raise NotApplicable("none of its outputs has a gradient")
@@ -123,9 +121,7 @@ def _language(model: Any, request: Request) -> Ready:
 
     def held() -> list[torch.Tensor]:
         parts = [getattr(cache, f"{name}_attention_cache", cache) for name in ("self", "cross")]
-        layers = [
-            layer for part in dict.fromkeys(parts) for layer in getattr(part, "layers", [part])
-        ]
+        layers = [x for part in dict.fromkeys(parts) for x in getattr(part, "layers", [part])]
         return [x for x in tree_leaves(list(map(vars, layers))) if isinstance(x, torch.Tensor)]
 
     return Ready(run, sequence, batch, "tokens", held)

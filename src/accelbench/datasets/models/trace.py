@@ -130,9 +130,8 @@ class Model:
                 real = on == "real"
                 too_large = weights > REAL_SHARE * stack.memory()
                 if device == "cpu" and (too_large or (real and elements(example) > REAL_ELEMENTS)):
-                    raise Fatal(
-                        f"{cause} It is too large to try on real tensors.{self._hint(example)}"
-                    )
+                    hint = self._hint(example)
+                    raise Fatal(f"{cause} It is too large to try on real tensors.{hint}")
                 try:
                     model, example = self.built(request, device)
                     weights = _size(model.parameters())

@@ -63,8 +63,7 @@ def cells_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn:
     by_claim, kinds = {verdict.claim: verdict for verdict in verdicts}, set()
     for panel, suite in zip(panels, TABLED):
         kinds |= _draw(panel, evidence, by_claim, suite)
-        unit = curve_name("v100", published.unit_implementation(suite), "fp32")
-        panel.set_xlabel(f"Times {unit}")
+        panel.set_xlabel(f"Times {published.unit_name(suite)}")
     keys = {kind: look for kind, look in _looks().items() if kind in kinds}
     add_legend(figure, keys, "outside upper center")
     factor = f"a factor of {1 + results.config.claims.tolerance:g}"

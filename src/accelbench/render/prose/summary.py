@@ -25,7 +25,7 @@ UNTRIED = {
 
 
 def scope(evidence: Evidence) -> str:
-    results, parts = evidence.results, []
+    results, covered, parts = evidence.results, evidence.coverage, []
     for origin, verb, link in (("local", "took", "on"), ("imported", "imported", "of")):
         cases = finished(results.cases[results.cases["origin"] == origin])
         sources = [results.sources[index] for index in sorted(cases["source"].unique())]
@@ -37,7 +37,7 @@ def scope(evidence: Evidence) -> str:
             0: "each checked against a more precise result",
             len(cases): "none of them checked",
         }.get(unchecked, f"{unchecked:,} of them not checked")
-        shares = sorted(map(evidence.coverage, sources))
+        shares = sorted(map(covered, sources))
         reach = " to ".join(dict.fromkeys(map(percent, (shares[0], shares[-1]))))
         covers = f"That covers {reach} of" if shares[-1] else "None of it lies on"
         parts.append(
@@ -48,11 +48,8 @@ def scope(evidence: Evidence) -> str:
         parts.append(f"no case gave a time on {named(results.own())}.")
     elif not parts:
         parts.append("we took no new timings.")
-    archived = [
-        f"one {source.title} ({percent(evidence.coverage(source))} of the study's grid)"
-        for source in results.sources
-        if source.origin == "archived"
-    ]
+    earlier = (source for source in results.sources if source.origin == "archived")
+    archived = [f"one {s.title} ({percent(covered(s))} of the study's grid)" for s in earlier]
     if archived:
         parts.append(f"we add earlier, archived runs on {listed(archived)}.")
     return sentences(*parts)
@@ -142,11 +139,8 @@ def _alone(results: Results) -> str:
 
 def _told(counts: Counter[str]) -> list[str]:
     """As in "2 are reproduced"."""
-    return [
-        f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {verdict}"
-        for verdict in (YES, NO, UNCLEAR)
-        if counts[verdict]
-    ]
+    found = [(verdict, counts[verdict]) for verdict in (YES, NO, UNCLEAR) if counts[verdict]]
+    return [f"{count} {'is' if count == 1 else 'are'} {verdict}" for verdict, count in found]
 
 
 def tally(evidence: Evidence, verdicts: list[Verdict], spelt: bool = True) -> str:

@@ -110,14 +110,12 @@ def applications(results: Results) -> Table:
                 texts[-1] = f"({texts[-1]})"
             groups[str(source)][precision.upper()][label,] = " ".join(texts)
             keys[label,] = both["name"].iloc[0], both["flops"].iloc[0]
-    return across(
-        "applications",
+    order = sorted(keys, key=lambda key: keys[key])
+    caption = (
         "Applications: milliseconds from the host's operands to the host's result, with the "
-        "tuned route's in brackets.",
-        ["Application"],
-        sorted(keys, key=lambda key: keys[key]),
-        groups,
+        "tuned route's in brackets."
     )
+    return across("applications", caption, ["Application"], order, groups)
 
 
 def energy(results: Results) -> Table:

@@ -87,15 +87,13 @@ class Means:
 
     def _caption(self) -> str:
         text = f"{SUITES[self.suite].title}: relative throughput of the plain call. "
-        theirs = curve_name("v100", published.unit_implementation(self.suite), "fp32")
+        theirs = published.unit_name(self.suite)
         if self.unit is None:
             return text + f"Values are relative to {theirs}."
         ours = f"tuned {_named(self.unit)}" if self.unit.variant == "tuned" else _named(self.unit)
         if self.unit_cell is None:
-            return text + (
-                f"The study's values are relative to {theirs} and the measured ones to {ours}, "
-                "so the two cannot be compared."
-            )
+            both = f"The study's values are relative to {theirs} and the measured ones to {ours}"
+            return f"{text}{both}, so the two cannot be compared."
         rebased = "" if self.divisor == 1 else f", and the study's are rebased from {theirs}"
         return text + f"Values are relative to {ours}{rebased}."
 
@@ -124,11 +122,6 @@ class Means:
             software_note(list(self.verdicts.values())),
         ]
         keys = dict.fromkeys(self._key(path, name) for path in PATHS for name in PRECISION_ORDER)
-        return across(
-            f"table{self.cells[0].table}_{self.suite}",
-            self._caption(),
-            ["Path", "Type"] if self.suite == "spmm" else ["Type"],
-            list(keys),
-            groups,
-            " ".join(filter(None, notes)),
-        )
+        name = f"table{self.cells[0].table}_{self.suite}"
+        header = ["Path", "Type"] if self.suite == "spmm" else ["Type"]
+        return across(name, self._caption(), header, [*keys], groups, " ".join(filter(None, notes)))

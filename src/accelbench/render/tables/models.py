@@ -29,14 +29,11 @@ def networks(results: Results) -> Table:
                 cells = sums[int(batch)][str(source)][precision.upper()]
                 cells[name,] = number(1e3 * total / batch)
     batch = max(sums, key=lambda size: (len(sums[size]), size), default=1)
-    return across(
-        "networks",
+    caption = (
         f"Milliseconds an image for all of a network's convolutions at a batch of {batch:,}, as "
-        "the sum of its layers' times. A blank means that some layer has no time.",
-        ["Network"],
-        sorted(names),
-        sums[batch],
+        "the sum of its layers' times. A blank means that some layer has no time."
     )
+    return across("networks", caption, ["Network"], sorted(names), sums[batch])
 
 
 def _bound(step: Any, word: str, figure: str) -> str:

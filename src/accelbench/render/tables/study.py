@@ -56,13 +56,11 @@ def provenance(results: Results) -> Table:
         name = f"{platform.upper()} (the study)"
         cases = "" if platform in STUDY else "no results"  # it names the MI250 but gives no results
         rows.append([name, f"host {study['host']}", study["software"], "", cases])
-    return Table(
-        "table2_systems",
-        "Hosts and software: from the journal for what was measured, then as the study gives them.",
-        ["Platform", "Device and host", "Software", "Run and date", "Cases"],
-        rows,
-        [1.3, 1.8, 2.2, 1.1, "r"],
+    caption = (
+        "Hosts and software: from the journal for what was measured, then as the study gives them."
     )
+    names = ["Platform", "Device and host", "Software", "Run and date", "Cases"]
+    return Table("table2_systems", caption, names, rows, [1.3, 1.8, 2.2, 1.1, "r"])
 
 
 def independent(evidence: Evidence) -> Table:

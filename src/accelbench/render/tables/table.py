@@ -34,10 +34,8 @@ class Table:
     def full_header(self) -> list[str]:
         """Each column's name with its group's."""
         groups = [title for title, span in self.groups for _ in range(span)]
-        return [
-            f"{group}: {name}" if group else name or "Id"
-            for group, name in zip(groups or [""] * len(self.header), self.header)
-        ]
+        names = zip(groups or [""] * len(self.header), self.header)
+        return [f"{group}: {name}" if group else name or "Id" for group, name in names]
 
     def _width(self, index: int) -> int:
         return 2 + max(len(row[index]) for row in [self.header, *self.rows])
