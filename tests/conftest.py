@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import types
@@ -17,6 +18,7 @@ if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "sched_setaffinity"):
     cpu = cpus[int(os.environ["PYTEST_XDIST_WORKER"][2:]) % len(cpus)]
     os.sched_setaffinity(0, [cpu])
 
+gc.set_threshold(100_000)  # or it keeps walking over torch, JAX and transformers
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -12,10 +12,11 @@ from helpers import (
     accelbench,
     headers,
     make_plan,
+    measure,
     needs_tex,
     pdf_text,
     records,
-    run,
+    redraw,
     squeezed,
     table,
     write_config,
@@ -39,6 +40,11 @@ real, update = jnp.matmul, jax.config.update
 {fault}
 job = Job("", "journal/j.jsonl", pulse="pulse")
 Sweep(json.load(sys.stdin), job, open_device("cpu-jax", job, dict())).run()
+"""
+# A clock that stands still while another program has the core.
+OWN_TIME = """
+import time, accelbench.worker.backends.base as base
+base.Device.clock = staticmethod(time.process_time)
 """
 THROUGH = "jnp.matmul = lambda a, b: real(*(x.astype('{}').astype(x.dtype) for x in (a, b)))"
 
@@ -82,7 +88,8 @@ def test_smoke_as_a_bundle_without_torch(folder):
 
 @needs_tex
 def test_the_paper_sets_jax_beside_torch(folder):
-    run(folder, {**JAX, "platforms": "cpu,cpu-jax"})
+    measure({**JAX, "platforms": "cpu,cpu-jax"})
+    redraw({**JAX, "platforms": "cpu,cpu-jax"})
     cases = table(folder).set_index(["framework", "case"])
     assert cases.loc["jax"]["flops"].equals(cases.loc["torch"]["flops"]) and len(cases) == 4
     assert [set(header["software"]) & {"jax", "torch"} for header in headers(folder)] in (
@@ -116,7 +123,7 @@ def test_every_precision_transfers_and_the_dispatch_flag(folder):
     plan = make_plan({**JAX, "precisions": "fp16 fp32 fp64 fp8 int8", "gemm": {"sizes": [8, 700]}})
     kinds = "copy h2d_pageable d2h_pageable h2d_pinned d2h_pinned"
     link = {"platforms": "tpu", "suites": "transfer", "transfer": {"kinds": kinds, "sizes": 4096}}
-    found = swept({**plan, "cases": plan["cases"] + make_plan(link)["cases"]})
+    found = swept({**plan, "cases": plan["cases"] + make_plan(link)["cases"]}, OWN_TIME)
     assert [record["status"] for record in found] == ["ok"] * 15
     products = [record for record in found if record["suite"] == "gemm"]
     assert all(("overhead_bound" in r.get("flags", ())) == (r["shape"]["n"] == 8) for r in products)

@@ -1,7 +1,6 @@
 """Models: tracing, replaying, checking and adding up."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import (
-    DOUBLES,
     make_plan,
     needs_tex,
     pdf_text,
@@ -54,7 +52,6 @@ CONFIGS = {
     "vit": SMALL | {"image_size": 32},
     "resnet": {"depths": [1], "hidden_sizes": [16], "embedding_size": 8, "image_size": 32},
 }
-IDLE = {"PYTHONPATH": str(DOUBLES / "no_schedstat")}
 PRODUCTS = ("mm", "addmm", "bmm", "convolution", "convolution_backward")
 NETS = """
 import torch
@@ -318,7 +315,7 @@ def test_an_accelerators_host_share_cost_energy_and_fit(folder):
 @needs_tex
 def test_from_a_function_to_the_paper_despite_a_refusal(folder):
     config = grid("net.py:plain", "none.json", steps="forward decode")
-    said = " ".join(run(folder, config, check=False, env=IDLE).split())
+    said = " ".join(run(folder, config, check=False).split())
     assert "error: model none.json: there is no file" in said and "no decode step" in said
     assert "as the sum of their operators' times" in said and "images a second" in said
     (row,) = table(folder, "models").itertuples()
@@ -340,7 +337,7 @@ def test_a_bundle_replays_a_model_without_its_files(folder):
 
     accelbench("bundle", "cpu", "-o", "b.pyz", *write_config(folder, grid("net.py:plain")))
     (folder / "net.py").unlink()
-    subprocess.run([sys.executable, "b.pyz", "-o", "j.jsonl"], env=os.environ | IDLE, check=True)
+    subprocess.run([sys.executable, "b.pyz", "-o", "j.jsonl"], check=True)
     accelbench("import", "j.jsonl")
     (row,) = model_tables(analyse()[0])[0].itertuples()
     assert (row.origin, row.untimed_calls) == ("imported", 0) and not records(folder)

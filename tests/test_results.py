@@ -346,5 +346,4 @@ def test_a_waiting_run_names_the_holder(tmp_path, monkeypatch, first_run):
         )
         line = next(line for line in waiting.stderr if "Waiting" in line)
     assert repr(str(tmp_path)) in line
-    waiting.communicate()
-    assert waiting.returncode == 0
+    assert "reusing 2 measurements" in waiting.stderr.read() and waiting.wait() == 0

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import FIVE_SUITES, ONE_GEMM, needs, records, run, sweep
+from helpers import FIVE_SUITES, ONE_GEMM, measure, needs, records, sweep
 
 from accelbench.plan.suites import transfer
 from accelbench.plan.suites.external import FORMATS
@@ -204,7 +204,7 @@ def test_onnx_runtime_is_raced_with_its_telemetry_off(folder):
     home = folder / "home"
     home.mkdir()
     config = {**ONE_GEMM, "variants": "tuned", "gemm": {"sizes": 128}}
-    run(folder, config, "measure", env={"HOME": str(home), "ORT_DISABLE_TELEMETRY": ""})
+    measure(config, {"HOME": str(home), "ORT_DISABLE_TELEMETRY": ""})
     (record,) = records(folder)
     assert isinstance(record["tried"]["ONNX Runtime's MatMul"], float)
     assert not list(home.rglob("*onnxruntime*"))  # where it would keep its id and its events

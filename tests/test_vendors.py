@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from helpers import DOUBLES, FIVE_SUITES, ONE_GEMM, headers, records, run
+from helpers import DOUBLES, FIVE_SUITES, ONE_GEMM, headers, measure, records, run
 
 from accelbench.config import schema as configuration
 from accelbench.host.errors import Fatal
@@ -75,7 +75,7 @@ def test_the_ipus_power_and_half_partials(folder):
         "energy": {"cases": "gemm"},
         "devices": {"gc200": {"compile_jobs": 0, "options": {"partials": "half"}}},
     }
-    run(folder, config, "measure", env=IPU)
+    measure(config, IPU)
     found = {record["suite"]: record for record in records(folder)}
     assert found["gemm"]["status"] == "ok" and found["gemm"]["error"] > 8 * 2**-11
     assert found["energy"]["watts"] == found["energy"]["idle_watts"] == 120.5
@@ -87,7 +87,7 @@ def test_the_ipus_power_and_half_partials(folder):
 )
 def test_no_clock_is_assumed(folder, env, message):
     config = {**ON_IPU, "suites": "gemm", "devices": {"gc200": {"compile_jobs": 0}}}
-    assert message in run(folder, config, "measure", env={**IPU, **env}, check=False)
+    assert message in measure(config, {**IPU, **env})
 
 
 def test_the_rdu(folder):

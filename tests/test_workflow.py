@@ -68,8 +68,10 @@ def checkout(tmp_path_factory):
 
 @needs_tex
 def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
-    copy, env = checkout
-    folder = tmp_path / "user's dir"
+    """With no locks, and a home folder that not even root can write to."""
+    (copy, env), folder = checkout, tmp_path / "user's dir"
+    env["HOME"] = "/dev/null/home"
+    env["PYTHONPATH"] += os.pathsep + str(DOUBLES / "no_locks")
     config = {
         **FIVE_SUITES,
         "suites": None,
@@ -81,6 +83,8 @@ def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
     }
     output = run(folder, config, env=env)
     assert "launcher native" in output and "paper.pdf" in output and "reusing" not in output
+    assert "has no locks" in output
+    assert "home" not in output.replace(str(folder), "").replace(sys.prefix, "")
     cases, text = table(folder), pdf_text(folder / "results/paper.pdf")
     assert (
         cases["suite"].nunique() == 8 and set(cases["status"]) == {"ok"} and cases["checked"].all()
@@ -180,7 +184,6 @@ def test_only_what_is_missing_is_measured(folder, measured):
     shutil.rmtree(folder / "results")
     assert "reusing 2 measurements" in run(folder, ONE_GEMM, "aggregate")
     assert table(folder).equals(first)
-    assert "reusing 2 measurements" in run(folder, ONE_GEMM, "measure", "--forcerun", "sweep")
 
     three = {**ONE_GEMM, "gemm": {"sizes": [32, 40, 48]}}
     run(folder, three, "measure")
@@ -249,7 +252,7 @@ def test_missing_data_is_named(folder):
     assert "HB/bcsstk08" in output and "gone.mtx: No such file" in output
 
 
-def test_a_failed_environment_is_an_error_and_is_tried_again(folder):
+def test_a_failed_environment_is_an_error_and_is_tried_again(folder, measured):
     config = {**ONE_GEMM, "devices": {"cpu": {"image": "absent.sif"}}}
     for target in ("environments", "environments", "aggregate"):
         assert run(folder, config, target, check=False).count("there is no image") == 1
@@ -328,14 +331,8 @@ def test_results_follow_contents_whatever_the_dates(folder, measured, checkout):
     assert "Nothing to be done" in run(folder, ONE_GEMM, "claims", env=env)
 
 
-@needs_tex
-def test_no_home_folder_to_write_to_and_no_locks(folder):
-    """Not even root can write there, whom no mode would stop."""
-    env = {"HOME": "/dev/null/home", "PYTHONPATH": str(DOUBLES / "no_locks")}
-    output = run(folder, ONE_GEMM, env=env)
-    assert "paper.pdf" in output and "has no locks" in output
-    assert "home" not in output.replace(str(folder), "").replace(sys.prefix, "")
-    assert len(table(folder)) == 2
+def test_a_bundle_on_a_file_system_without_locks(folder):
+    env = {"PYTHONPATH": str(DOUBLES / "no_locks")}
     accelbench(folder, "bundle", "cpu", "-o", "b.pyz", *write_config(folder, ONE_GEMM))
     subprocess.run([sys.executable, "b.pyz", "-o", "j.jsonl"], env=environment(env), check=True)
 

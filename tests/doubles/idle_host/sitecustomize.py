@@ -1,19 +1,42 @@
-"""Hides Linux's count of waiting threads, so that a worker never waits for other programs."""
+"""For every process that a test starts: no waiting for other programs, and no wasted time."""
 
 import atexit
 import gc
-import importlib.machinery
 import os
 import runpy
 import sys
+from importlib.machinery import PathFinder
 
-atexit.register(gc.freeze)  # a last collection over torch would take half a second a process
 
-_exists = os.path.exists
-os.path.exists = lambda path: path != "/proc/self/schedstat" and _exists(path)
+def hurry(sweep):
+    """Takes the contention guard and a last group's extra rounds out of the module `sweep`."""
+
+    class IdleHost(sweep.Host):
+        def __init__(self):
+            super().__init__()
+            self.keeps_count = False
+
+    sweep.Host, sweep.LAST_GROUP_SECONDS = IdleHost, 0
+
+
+class Finder:
+    @staticmethod
+    def find_spec(name, path, target=None):
+        if not name.endswith("worker.run.sweep"):
+            return None
+        spec = PathFinder.find_spec(name, path)
+        load = spec.loader.exec_module
+        spec.loader.exec_module = lambda module: (load(module), hurry(module))
+        return spec
+
+
+sys.meta_path.insert(0, Finder)
+# Collecting over torch's modules would take half a second in each process.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
 
 # Python loads only the first module of this name, and another double may follow.
-_others = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
-_next = importlib.machinery.PathFinder.find_spec("sitecustomize", _others)
-if _next:
-    runpy.run_path(_next.origin)
+others = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
+following = PathFinder.find_spec("sitecustomize", others)
+if following:
+    runpy.run_path(following.origin)
