@@ -278,8 +278,8 @@ def test_an_empty_report(opened):
     page.assert_tidy()
 
 
-def test_eighty_thousand_cases(opened):
-    page = opened(large)
+def test_eighty_thousand_cases(browser, reports, tmp_path):
+    page = Page(browser, reports(large), 1280, tmp_path)
     assert page.count() == 83_574
     page.choose("plot.suite", "SpMM (TFLOP/s)")
     page.browser.refresh()
@@ -292,3 +292,4 @@ def test_eighty_thousand_cases(opened):
     page.browser.back()
     wait_for(lambda: page.count() == 83_574)
     page.assert_tidy()
+    Page(browser, reports(large), 390, tmp_path).assert_tidy()

@@ -5,6 +5,7 @@ import gzip
 import re
 import subprocess
 import zipfile
+from dataclasses import replace
 
 import matplotlib
 import pytest
@@ -23,6 +24,7 @@ from accelbench.plan.suites import SUITES
 from accelbench.render.figures.looks import settings
 from accelbench.render.parts import parts
 from accelbench.render.plots import PLOTS
+from accelbench.render.tables.table import Table, across
 from accelbench.study.independent import sets
 
 REDRAW = {"platforms": [], "archived": False}
@@ -246,6 +248,28 @@ def test_authors_make_the_paper_their_own_and_take_it_elsewhere(folder, capsys):
         typeset({**REDRAW, "paper": paper})
     said = capsys.readouterr().err
     assert "Undefined control sequence" in said and "nonsense" in said
+
+
+@needs_tex
+@pytest.mark.parametrize("layout", ["onecolumn", "twocolumn"])
+def test_a_long_table_breaks_between_pages_and_loses_no_row(folder, layout):
+    rows = [[f"row{number}!", "a long reason " * 12, "1,000"] for number in range(90)]
+    wrapped = Table("a", "Wrapped.", ["Name", "Why", "Cases"], rows, ["l", 1.0, "r"], note="Note.")
+    keys = [(f"key{number}!",) for number in range(30)]
+    groups = {f"Platform {name} " * 2: {"ms": dict.fromkeys(keys, name)} for name in "ABCDEFGH"}
+    folded, short = across("b", "Folded.", ["Key"], keys, groups), replace(wrapped, rows=rows[:2])
+    (folder / "t.tex").write_text(
+        rf"\documentclass[{layout}]{{article}}\usepackage[textwidth=6.5in]{{geometry}}"
+        r"\usepackage{booktabs,tabularx,longtable}\begin{document}"
+        rf"{wrapped.latex()}{folded.latex()}{short.latex()}\end{{document}}"
+    )
+    for _ in range(2):
+        command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "t.tex"]
+        subprocess.run(command, check=True, capture_output=True)
+    assert not re.findall("Overfull.*|.*too large.*", (folder / "t.log").read_text())
+    text = pdf_text(folder / "t.pdf")
+    assert all(row[0] in text for row in rows) and text.count("key29!") == 3
+    assert text.count("NameWhyCases") > 3 and "Table2:Folded" in text and "Table3:Wrapped" in text
 
 
 @pytest.mark.parametrize(

@@ -113,9 +113,7 @@ def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
 
     for edited in ("src/accelbench/render/style.py", "paper/method.tex"):
         (copy / edited).write_text((copy / edited).read_text() + "\n")
-    assert "launcher" not in run(folder, config, env=env)
-    changed = {path.name for path, stamp in stamps(folder).items() if stamp != before[path]}
-    assert {"fig2_gemm.png", "paper.pdf"} <= changed and "measurements.csv" not in changed
+    assert due(folder, config, env=env) == {"figures", "tables", "paper", "page", "all"}
 
     accelbench(folder, "run", "--report", "all.zip", *write_config(folder, config), env=env)
     with zipfile.ZipFile(folder / "all.zip") as report:

@@ -4,10 +4,8 @@ from pathlib import Path
 
 from ..config.catalogue import Platform
 from ..config.schema import Config
-from ..datasets.models import layers
 from ..datasets.models.collect import Traces, collect
 from ..host.paths import RESOURCES
-from ..worker.ops.spmm import pattern_file
 from .planner import model_precisions
 from .suites import SUITES, energy
 from .suites.base import Shape
@@ -31,12 +29,11 @@ def collect_matrices(config: Config) -> Found:
     if not names:
         return {}, []
     from ..datasets.matrices.store import Store, is_file_name  # SciPy is slow to load
+    from ..worker.ops.spmm import pattern_file
 
     groups = Store(RESOURCES, section.mirror).collect(names, section.select)
     files = [Path(name).expanduser() for name in names if is_file_name(name)]
-    files += [
-        pattern_file(RESOURCES, matrix["pattern"]) for group in groups.values() for matrix in group
-    ]
+    files += [pattern_file(RESOURCES, m["pattern"]) for group in groups.values() for m in group]
     return groups, files
 
 
@@ -47,4 +44,6 @@ def collect_traces(config: Config, platforms: list[Platform]) -> tuple[Traces, l
 
 
 def collect_layers(config: Config) -> Found:
+    from ..datasets.models import layers
+
     return layers.collect(wanted(config, "conv", "models"))

@@ -7,7 +7,6 @@ from pydantic import AfterValidator
 from ...config.fields import DISTINCT, FILLED, NAMES, Counts, Text
 from ...datasets.models import configs
 from ...datasets.models.collect import point
-from ...worker.ops.calls import tensors
 from ...worker.records.types import Shape, Step
 from . import gemm, transfer
 from .attention import Steps
@@ -49,6 +48,8 @@ def _heaviest(step: Step, shapes: dict[str, Shape]) -> list[str]:
 
 
 def _label(name: str, shape: Shape) -> str:
+    from ...worker.ops.calls import tensors  # loads NumPy, which most jobs do without
+
     sizes = ["x".join(map(str, x["sizes"])) or "scalar" for x in tensors(shape["args"])]
     backward = ["backward"] if "backward" in shape else []
     return " ".join([shape["name"].split(".")[0], *backward, *sizes[:3], f"call={name}"])
