@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import forked
 import pandas as pd
 import pytest
 import yaml
@@ -72,20 +73,19 @@ def environment(more=None):
     return {**variables, "PYTHONPATH": os.pathsep.join(places)}
 
 
-def accelbench(folder, *args, check=True, env=None, **options):
-    done = subprocess.run(
-        [*ACCELBENCH, *map(str, args)],
-        cwd=folder,
-        env=environment(env),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=600,
-        **options,
-    )
-    assert (done.returncode == 0) == check, done.stdout
-    assert "Traceback" not in done.stdout, done.stdout
-    return done.stdout
+def accelbench(folder, *args, check=True, env=None):
+    """With `env` it is started afresh, since Python itself may have to see those variables."""
+    words = list(map(str, args))
+    if env:
+        both = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        command = [*ACCELBENCH, *words]
+        done = subprocess.run(command, cwd=folder, env=environment(env), timeout=600, **both)
+        status, output = done.returncode, done.stdout
+    else:
+        status, output = forked.command(folder, words, environment())
+    assert (status == 0) == check, output
+    assert "Traceback" not in output, output
+    return output
 
 
 def write_config(folder, config):

@@ -58,7 +58,7 @@ def edit(file, old, new):
 def checkout(tmp_path_factory):
     """A copy of the project that a test may edit, and the environment that uses it."""
     copy = tmp_path_factory.mktemp("checkout") / "a copy"
-    for name in ("src", "rules", "scripts", "paper", "profiles", "envs"):
+    for name in ("src", "rules", "scripts", "paper", "profiles", "envs", "containers"):
         shutil.copytree(ROOT / name, copy / name)
     for name in ("Snakefile", "config.yaml"):
         shutil.copy(ROOT / name, copy)
@@ -123,7 +123,7 @@ def test_from_nothing_to_the_paper_and_again(tmp_path, checkout):
 
 def test_one_figure_is_drawn_alone_and_no_edit_to_it_measures(measured, checkout):
     (copy, env), target = checkout, "results/figures/fig2_gemm.pdf"
-    run(measured, ONE_GEMM, "figures", "tables", env=env)
+    run(measured, ONE_GEMM, "figures", "tables")
     drawn = (measured / target).read_bytes()
 
     narrow = {**ONE_GEMM, "figures": {"fig2_gemm": {"width": 3.3}}}
@@ -233,7 +233,7 @@ def test_a_failed_platform_costs_the_others_nothing(folder):
     output = run(folder, config, "aggregate", check=False)
     assert "error: mine: the platform mine was named, but the device here is" in output
     assert set(table(folder)["platform"]) == {"cpu"}
-    assert "error: mine" in run(folder, config, "aggregate", check=False)
+    assert "error: mine" in run(folder, config, "measure", check=False)
 
 
 def test_a_platform_whose_every_case_fails_is_an_error(folder):
