@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from made_up import write_journal
 
+from accelbench.host import paths
 from accelbench.worker.records import journal
 
 BIN = Path(sys.executable).parent
@@ -54,12 +55,29 @@ def beside_empty_workflow(title: str, folder: Path, *args: str) -> None:
     print(f"{title:52}{ours:7.2f} s{ours / theirs:6.2f}× an empty workflow", flush=True)
 
 
+def one_figure(title: str, folder: Path, *config: str) -> None:
+    """Through each interface; the median of five."""
+    target, snakefile = "results/figures/fig2_gemm.pdf", str(paths.WORKFLOW / "Snakefile")
+    archived = "archived=false" not in config
+    load = f"import accelbench; results = accelbench.load(archived={archived})"
+    commands = {
+        "accelbench run": ("accelbench", "run", target, *config),
+        "snakemake": ("snakemake", target, "-s", snakefile, "-c", "all", *config),
+        "load": ("python", "-c", load),
+        "load and plot": ("python", "-c", f"{load}; accelbench.plot(results, 'fig2_gemm')"),
+    }
+    for name, command in commands.items():
+        seconds = median(timed(folder, *command)[0] for _ in range(5))
+        print(f"{f'{title}: one figure, {name}':52}{seconds:7.1f} s", flush=True)
+
+
 def smoke(folder: Path) -> None:
     config = ["--config", "scale=smoke"]
     beside_empty_workflow("--help", folder, "--help")
     show("smoke: doctor", folder, "doctor", *config)
     show("smoke: everything", folder, "run", *config)
     beside_empty_workflow("smoke: nothing to do", folder, "run", *config)
+    one_figure("smoke", folder, *config)
     show("smoke: bundle", folder, "bundle", "cpu", "-o", "b.pyz", *config)
     show("smoke: compare with the archive", folder, "compare", "local", "archived")
     show(
@@ -152,6 +170,7 @@ def redraw(folder: Path) -> None:
         show(f"{title}: everything", folder, "run", *config)
         if widths is None:
             beside_empty_workflow(f"{title}: nothing to do", folder, "run", *config)
+            one_figure(title, folder, *config)
             shutil.rmtree(folder / "results")
             for target in TARGETS:
                 show(f"{title}: {target}", folder, "run", target, *config)
