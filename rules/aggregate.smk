@@ -20,7 +20,7 @@ rule aggregate:
         data=PAPER_DATA,
         journal=fingerprints.of_journal,
     shell:
-        "{PYTHON} {SCRIPTS:q}/aggregate.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/aggregate.py --log {log} '
         "--measurements {output.measurements} --summary {output.summary} "
         "--models {output.models} --operators {output.operators} --shown {output.shown}"
 
@@ -40,5 +40,5 @@ rule claims:
         code=project.code("claims"),
         config=project.settings("claims"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/claims.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/claims.py --log {log} '
         "--shown {input} --table {output.table} --verdicts {output.verdicts}"

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
@@ -20,12 +19,10 @@ try:
     plots.check_all(project.config)
 except Fatal as error:
     raise WorkflowError(str(error)) from None
+# It also sets the two variables with which rules start their scripts. `script:` would leave the
+# interpreter's path unquoted, and go by the script's date; each rule's `code` follows its contents.
 project.export(config)
 
-# Rules start their scripts through the shell, since `script:` would leave the interpreter's path
-# unquoted, and go by the script's date. Each rule's `code` follows the contents instead.
-PYTHON = f"{Path(sys.executable).name} -P"
-SCRIPTS = paths.SCRIPTS
 PAPER_FILES = fingerprints.of_files(paths.PAPER.rglob("*"))
 PAPER_DATA = fingerprints.of_files((paths.PAPER / "data").rglob("*"))
 

@@ -11,7 +11,7 @@ rule matrices:
         config=project.settings("scale", "suites", "spmm", "energy"),
         files=lambda wildcards: revision("matrices"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/matrices.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/matrices.py --log {log} '
         "--revision {params.files} --output {output}"
 
 
@@ -29,7 +29,7 @@ rule conv_layers:
         config=project.settings("scale", "suites", "conv"),
         files=lambda wildcards: revision("layers"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/conv_layers.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/conv_layers.py --log {log} '
         "--revision {params.files} --layers {output.layers} --table {output.table}"
 
 
@@ -48,7 +48,7 @@ rule traces:
         precisions=project.model_precisions,
         files=lambda wildcards: revision("traces"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/traces.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/traces.py --log {log} '
         "--revision {params.files} --output {output}"
 
 

@@ -16,7 +16,7 @@ rule platform_plan:
             "platforms", "baseline", "archived", "show", "claims", "figures", "paper"
         ),
     shell:
-        "{PYTHON} {SCRIPTS:q}/platform_plan.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/platform_plan.py --log {log} '
         "--platform {wildcards.platform} --matrices {input.matrices} "
         "--layers {input.layers} --traces {input.traces} --output {output}"
 
@@ -35,7 +35,7 @@ rule environment:
         launcher=project.launcher,
         attempt=lambda wildcards: revision(f"{wildcards.platform}.environment"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/environment.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/environment.py --log {log} '
         "--platform {wildcards.platform} --revision {params.attempt} --output {output}"
 
 
@@ -56,7 +56,7 @@ rule compile:
     params:
         code=project.code("compile"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/compile.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/compile.py --log {log} '
         "--platform {wildcards.platform} --shard {wildcards.shard} --threads {threads} "
         "--plan {input.plan} --output {output}"
 
@@ -82,7 +82,7 @@ rule sweep:
         machine=project.machine,
         journal=lambda wildcards: revision(f"{wildcards.platform}.{wildcards.shard}"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/sweep.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/sweep.py --log {log} '
         "--platform {wildcards.platform} --shard {wildcards.shard} "
         "--threads {params.worker_threads} --revision {params.journal} "
         "--plan {input.plan} --environment {input.environment} --output {output}"

@@ -21,7 +21,7 @@ rule figure:
         config=project.settings("figures", "claims"),
         style=project.style,
     shell:
-        "{PYTHON} {SCRIPTS:q}/figure.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/figure.py --log {log} '
         "--name {wildcards.figure} --shown {input} --pdf {output.pdf} --png {output.png}"
 
 
@@ -53,7 +53,7 @@ rule figures:
         captions=lambda wildcards: {p.file: p.caption for p in plots.PLOTS.values()},
         copies=lambda wildcards: revision("figures"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/figures.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/figures.py --log {log} '
         "--shown {input} --processes {resources.processes} --revision {params.copies} --output {output}"
 
 
@@ -72,7 +72,7 @@ rule tables:
         code=project.code("tables"),
         copies=lambda wildcards: revision("tables"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/tables.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/tables.py --log {log} '
         "--shown {input.shown} --verdicts {input.verdicts} "
         "--revision {params.copies} --output {output}"
 
@@ -98,7 +98,7 @@ rule paper:
         templates=PAPER_FILES,
         authors_files=project.authors_files,
     shell:
-        "{PYTHON} {SCRIPTS:q}/paper.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/paper.py --log {log} '
         "--shown {input.shown} --verdicts {input.verdicts} --figures {input.figures} "
         "--tables {input.tables} --latex {output.latex} --zipped {output.zipped}"
 
@@ -119,7 +119,7 @@ rule page:
         code=project.code("page"),
         config=project.settings("paper"),
     shell:
-        "{PYTHON} {SCRIPTS:q}/page.py --log {log} "
+        '$ACCELBENCH_PYTHON "$ACCELBENCH_WORKFLOW"/scripts/page.py --log {log} '
         "--shown {input.shown} --verdicts {input.verdicts} --tables {input.tables} "
         "--output {output}"
 

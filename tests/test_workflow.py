@@ -160,7 +160,7 @@ def test_a_wrong_target_or_option_starts_nothing(folder, words, message):
 
 def test_each_rule_runs_the_script_of_its_name_and_follows_its_code():
     rules = "".join(file.read_text() for file in ROOT.glob("rules/*.smk")).split("\nrule ")
-    found = re.compile(r'(?:rule )?(\w+):.*project\.code\("\1"\).*\{SCRIPTS:q\}/\1\.py', re.S)
+    found = re.compile(r'(?:rule )?(\w+):.*project\.code\("\1"\).*/scripts/\1\.py', re.S)
     names = [found.search(rule)[1] for rule in rules if "shell:" in rule]
     assert sorted(names) == sorted(file.stem for file in paths.SCRIPTS.glob("*.py"))
 

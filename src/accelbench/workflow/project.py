@@ -120,6 +120,7 @@ class Project:
         print(json.dumps(values), file=self._file, flush=True)
         os.environ[CONFIG], os.environ[OWNER] = self._file.name, str(os.getpid())
         os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        os.environ["ACCELBENCH_PYTHON"] = f"{Path(sys.executable).name} -P"
         paths.spare_a_read_only_home()
         os.environ["PYTHONUTF8"] = "1"  # the jobs write users' names, whatever the locale
         os.environ["ACCELBENCH_PACKAGE"] = str(paths.PACKAGE)  # for envs/workflow.post-deploy.sh
