@@ -203,6 +203,17 @@ def test_each_step_has_its_own_calls_precision_and_split():
     }
 
 
+def test_two_machines_of_one_platform_each_have_their_own_split():
+    steps = [step({"mm": 1, "cat": 3})]
+    write("h100", [call("mm"), call("cat")], steps=steps, machine="aaaaaa")
+    write("h100", [call("mm", (3, 3, 3)), call("cat")], steps=steps, machine="bbbbbb")
+    totals, operators = models_csv()
+    rows = totals.sort_values("time_s").itertuples()
+    quick, slow = (tuple(split(row, operators)[["products", "data movement"]]) for row in rows)
+    assert quick == approx((1 / 4, 3 / 4))  # of 1 + 3 ms
+    assert slow == approx((3 / 6, 3 / 6))  # of 3 + 3 ms
+
+
 def test_operators_fall_into_kinds():
     kinds = {
         "products": ["mm", "addmm", "bmm", "baddbmm", "_grouped_mm", "mv", "dot"],
