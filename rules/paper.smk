@@ -7,8 +7,9 @@ rule figure:
     input:
         rules.aggregate.output.shown,
     output:
-        pdf="results/figures/{figure}.pdf",
-        png="results/figures/{figure}.png",
+        # With `update`, a mistake in the options leaves the last figure in place.
+        pdf=update("results/figures/{figure}.pdf"),
+        png=update("results/figures/{figure}.png"),
     log:
         "logs/figure.{figure}.log",
     localrule: True

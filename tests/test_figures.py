@@ -90,14 +90,31 @@ def test_overlaid_means_are_over_shared_problems(results):
     assert heights(plot(results, "fig5_spmm", **options).axes[0]) == [60]
     figure = plot(results, "fig5_spmm", **options, overlay=True)
     assert heights(figure.axes[0]) == [2, 6]
-    assert "problems that they share (1), which leaves out 6 cases" in figure.get_label()
+    assert "over the same problems, leaving out 6 cases" in figure.get_label()
+
+
+def test_a_thinned_variant_is_held_against_the_same_problems(folder):
+    """Tuned has other products at each batch, and their rates differ."""
+    grid = {"suites": "bert", "precisions": "fp32", "bert": {"batches": [1, 2, 4, 8]}}
+
+    def uneven(platform, case):
+        gain = 1.5 if case["variant"] == "tuned" else 1
+        return gain * len(case["shape"]["name"]) ** 2
+
+    write_journal(folder, "t4", uneven, **grid, variants="stock")
+    write_journal(folder, "t4", uneven, **grid, variants="tuned", thin=3)
+    figure = plot(accelbench.load(archived=False), "fig3_bert", variants="stock tuned")
+    for panel in figure.axes:
+        tuned, stock = (dict(line.get_xydata()) for line in panel.lines if line.get_markevery())
+        assert [tuned[x] / stock[x] for x in tuned] == pytest.approx([1.5] * len(tuned))
+    assert "a curve also moves with which were timed" in figure.get_label()
 
 
 def test_platforms_that_share_no_problem_are_not_overlaid(folder):
     third = ["JGD_Trefethen/Trefethen_2000"]
     for platform, matrices in (("a100", MATRICES), ("t4", third)):
         write_journal(folder, platform, rate, suites="spmm", **GRID, spmm={"matrices": matrices})
-    with pytest.raises(Fatal, match="fig5_spmm: these platforms share no problem"):
+    with pytest.raises(Fatal, match="fig5_spmm: these curves share no problem"):
         plot(accelbench.load(archived=False), "fig5_spmm", overlay=True)
 
 
@@ -136,6 +153,7 @@ def test_at_a_columns_width_no_text_is_small_cut_or_covered(results, name):
         ("fig2_gemm", {"platforms": "v100"}, "nothing was timed with these options"),
         ("fig3_bert", {"width": 2, "height": 2}, "Give it a larger width or height"),
         ("roofline", {"overlay": True}, "roofline has no option overlay. It takes: platforms"),
+        ("roofline", {"precisions": "fp16 fp32"}, "roofline: it shows one precision at a time"),
         ("stencil", {}, "stencil: nothing that it shows has been timed"),
     ],
 )
@@ -151,7 +169,19 @@ def test_the_config_is_checked_before_anything_is_drawn():
 
 def test_a_choice_without_a_timing_is_named_in_the_caption(results):
     caption = plot(results, "fig2_gemm", platforms="t4, v100", precisions="fp32 fp64").get_label()
-    assert caption.endswith("No timing was found for v100. No timing was found for fp64.")
+    assert caption.endswith("No timing was found for v100 and fp64 on the T4.")
+
+
+@pytest.mark.parametrize("name", ["fig2_gemm", "roofline", "stock_against_tuned"])
+def test_gaps_and_unchecked_results_are_named_in_the_caption(folder, name):
+    grid = {"suites": "gemm", "gemm": GRID["gemm"]}
+    path = write_journal(folder, "t4", rate, **grid, precisions="fp32", variants="stock tuned")
+    path.write_text(path.read_text().replace('"checked":true', '"checked":false'))
+    write_journal(folder, "t4", rate, **grid, precisions="fp16", variants="stock")
+    results = accelbench.load(archived=False)
+    assert "The results of the T4 were not checked." in plot(results, name).get_label()
+    both = {"precisions": pd.Series(["fp16", "fp32"]).unique(), "variants": "stock tuned"}
+    assert "for fp16 tuned on the T4." in plot(results, "fig2_gemm", **both).get_label()
 
 
 def test_ones_own_run_comes_before_an_imported_one(folder):
@@ -168,7 +198,7 @@ def test_ones_own_run_comes_before_an_imported_one(folder):
 def test_the_other_figures_take_their_options(results):
     figure = plot(results, "stock_against_tuned", platforms="t4", precisions="fp16", width=3)
     assert (len(figure.axes), legend(figure), figure.get_figwidth()) == (1, ["FP16"], 3)
-    assert "the T4 in FP16" in plot(results, "roofline", precisions="fp16").get_label()
+    assert "All are in FP16." in plot(results, "roofline", precisions="fp16").get_label()
     first, second, _ = plot(results, "fig1_architectures", width=3.3).axes
     assert first.get_position().y0 > second.get_position().y1
 

@@ -154,6 +154,13 @@ def test_an_interval_is_read_in_seconds_if_it_has_both_ends():
     assert "time_low_s" not in one(ROW | {"time_low_s": 0.006, "time_high_s": ""})
 
 
+def test_an_interval_shares_its_decimal_mark_with_the_time_and_must_hold_it():
+    found = one(ROW | {"time_low_s": "0,006", "time_high_s": "0,009"})
+    assert (found["time_low_s"], found["time_high_s"]) == (0.006, 0.009)
+    with pytest.raises(Fatal, match="the time lies outside its interval, 6 to 9 s"):
+        one(ROW | {"time_low_s": 6, "time_high_s": 9})
+
+
 GEMM = ROW | {"threads": 4, "batch": 6, "a_trans": "T", "b_trans": "yes"}
 OTHER = NAMES | {"time_ms": 7}
 BERT = OTHER | {"suite": "bert", "product": "scores", "sequence": 8, "heads": 2, "batch": 3}

@@ -139,6 +139,11 @@ def test_one_figure_is_drawn_alone_and_no_edit_to_it_measures(measured, checkout
     (page,) = PdfReader(measured / target).pages
     assert page.mediabox.width == pytest.approx(3.3 * 72) and "Side" in page.extract_text()
 
+    before = (measured / target).read_bytes()
+    typo = {**ONE_GEMM, "figures": {"fig2_gemm": {"platforms": "cpo"}}}
+    assert "unknown platform 'cpo'" in run(measured, typo, target, check=False)
+    assert (measured / target).read_bytes() == before
+
     # With the first code and options, plain Snakemake draws what the rule `figures` drew.
     command = [sys.executable, "-m", "snakemake", target, "-c1", "-s", ROOT / "Snakefile"]
     subprocess.run([*command, *write_config(measured, ONE_GEMM)], check=True)
@@ -149,6 +154,7 @@ def test_one_figure_is_drawn_alone_and_no_edit_to_it_measures(measured, checkout
     ("words", "message"),
     [
         (["figurs"], "unknown target 'figurs'. Did you mean figures?"),
+        (["fig2_gemm"], "as in results/figures/fig2_gemm.pdf"),
         (["results/figures/fig2_gem.pdf"], "unknown figure 'fig2_gem'. Did you mean fig2_gemm?"),
         (["--config", "figures.roofline.yscale=linear"], "roofline has no option yscale"),
     ],

@@ -75,12 +75,13 @@ def load(
 ) -> Analysis:
     """Reads the journal of a working folder. It measures nothing and writes nothing.
 
-    `config` is a config file, and `settings` are config keys that come before it.
+    `config` is a config file, and `settings` are config keys that override it.
     """
     folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise Fatal(f"there is no folder {folder}.")
-    if not (folder / paths.JOURNAL).exists() and any(folder.glob("*.jsonl*")):
+    inside = folder.resolve().name in (paths.JOURNAL.name, paths.RESULTS.name)
+    if not (folder / paths.JOURNAL).exists() and (inside or any(folder.glob("*.jsonl*"))):
         raise Fatal(f"{folder} has no journal/ in it. Name the folder that does.")
     if not isinstance(config, schema.Config):
         config = schema.from_values(schema.layered([Path(config)] if config else [], settings))

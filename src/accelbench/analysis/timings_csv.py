@@ -81,7 +81,8 @@ class Timings:
                 f"has: {names}. Name it with --column time_ms=THEIRS."
             )
         self.time = times.pop()
-        self.mark = decimal_mark([row.cells[self.time] for _, row in self.rows], sheet.delimiter)
+        cells = [row.cells.get(n, "") for _, row in self.rows for n in (self.time, *INTERVAL)]
+        self.mark = decimal_mark(cells, sheet.delimiter)
 
     def entries(self, label: str = "") -> list[tuple[Header, Record]]:
         """A record for each case. `notes` then says what was ignored, merged or passed over."""
@@ -168,6 +169,8 @@ class Timings:
             if low and high:
                 record["time_low_s"] = seconds(low, self.mark, "s")
                 record["time_high_s"] = seconds(high, self.mark, "s")
+                if not record["time_low_s"] <= record["time_s"] <= record["time_high_s"]:
+                    raise ValueError(f"the time lies outside its interval, {low} to {high} s.")
         return record
 
     def _account(self, cases: list[list[tuple[Row, Record]]], shipped: int) -> None:

@@ -69,7 +69,7 @@ stencil:
 
 roofline:
   options: [platforms, precisions, variants]
-  caption: "Roofline. Each point is one case in its quickest variant. The roof is measured: the
+  caption: "Roofline. Each point is the quickest timing of one case. The roof is measured: the
     quickest GEMM, and the bandwidth of the largest copy or element-wise case. A point above its
     slope found its data in a cache. A convolution can beat the flat part with an algorithm that
     saves arithmetic."

@@ -136,6 +136,8 @@ def _failure(project: Project | None, targets: list[str], heard: _Listener) -> s
                 return unknown("figure", target.stem, PLOTS)
             if target.parent.name == "figures" and target.suffix not in (".pdf", ".png"):
                 return f"{target}: a figure is a .pdf or a .png file."
+            if str(target) in PLOTS or target.is_absolute():
+                return f"name an output from the working folder, as in {FIGURES}/fig2_gemm.pdf."
             if len(target.parts) == 1 and target.name not in rules:
                 return unknown("target", target.name, rules)
     return "\n".join(heard.errors)

@@ -1,5 +1,8 @@
 """The results that a figure's options leave."""
 
+from itertools import product
+
+from ...analysis.ratios import finished
 from ...analysis.results import Results, Source
 from ...config.schema import FigureOptions
 from ...host.errors import Fatal, unknown
@@ -23,20 +26,23 @@ def _named(results: Results, name: str, among: list[Source]) -> list[Source]:
 
 
 def chosen(results: Results, options: FigureOptions, suite: str) -> tuple[Results, list[str]]:
-    """Also returns a sentence for each choice that found no timing."""
+    """Also returns each choice that found no timing."""
     if not (options.platforms or options.precisions or options.variants):
         return results, []
     cases = results.cases[results.cases["suite"] == suite] if suite else results.cases
     among = results.measured(suite) if suite else results.sources
     asked = {name: _named(results, name, among) for name in options.platforms or ()}
-    sources = [source for found in asked.values() for source in found] if asked else results.sources
-    columns = {"precision": options.precisions, "variant": options.variants}
+    sources = [source for found in asked.values() for source in found] if asked else among
+    both = {"precision": options.precisions, "variant": options.variants}
+    columns = {column: values for column, values in both.items() if values}
     for column, values in columns.items():
-        if values:
-            cases = cases[cases[column].isin(values)]
+        cases = cases[cases[column].isin(values)]
     shown = results.only(cases, sources)
     absent = [name for name, found in asked.items() if not any(s in shown.sources for s in found)]
-    timed = shown.cases[shown.cases["status"] == "ok"]
-    for column, values in columns.items():
-        absent += [value for value in values or () if not timed[column].eq(value).any()]
-    return shown, [f"No timing was found for {name}." for name in absent]
+    if not columns:
+        return shown, absent
+    for source in shown.sources:
+        timed = set(finished(shown.of(source))[list(columns)].itertuples(index=False, name=None))
+        lacking = [choice for choice in product(*columns.values()) if choice not in timed]
+        absent += [f"{' '.join(choice)} on {source.phrase}" for choice in lacking]
+    return shown, absent

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...analysis.names import counted, listed
+from ...analysis.names import listed
 from ...analysis.ratios import finished, half_widths
 from ...analysis.results import Results, Source
 from ...config.schema import FigureOptions
-from ...host.errors import Fatal
 from ...plan.suites import SUITES
 from ..parts import LOOSE, by_number, parts
 from ..plots import Plot
 from ..style import PRECISION_ORDER
 from .looks import Drawn, Look, ink, look, mark, of_precision, stroke
+from .means import Panels, comparable
 from .panels import frame
 from .scales import OWN_RANGES, set_scales
 
@@ -25,9 +25,7 @@ MARKS, MARKS_AN_INCH = 8, 6  # on one curve, at most
 CEILING_REACH = 2  # a ceiling further above the data would flatten them
 SPREAD_FROM = 5  # cases at one size
 NEEDED = ["source", "suite", "shape", "part", "implementation", "precision", "variant", "status"]
-NEEDED += ["x", "checked", "time_s", "time_low_s", "time_high_s", "tflops", "gbs"]
-
-Panels = dict[str, pd.DataFrame]  # the cases, by the title of their panel
+NEEDED += ["x", "time_s", "time_low_s", "time_high_s", "tflops", "gbs"]
 
 
 class Pens:
@@ -62,7 +60,7 @@ class Pens:
         return {"linestyle": look(place)["linestyle"], **hollow}
 
     def _tuned(self) -> Look:
-        return {"linewidth": stroke(2.2), "alpha": 0.35, "markersize": mark(1.6)}
+        return {"linewidth": stroke(2.2), "alpha": 0.5, "markersize": mark(1.6)}
 
     def legend(self) -> dict[str, Look]:
         labels = {name: name.upper() if self.by == "precision" else name for name in self.looks}
@@ -71,7 +69,7 @@ class Pens:
             (name,) = self.looks
             keys = {f"{s} {labels[name]}": self.of(i, name) for i, s in self.sources.items()}
         elif self.overlay:
-            plain = {"color": ink(), "marker": "o"}
+            plain = {"color": "darkgrey", "marker": "o"}  # which no precision has
             platforms = {str(s): plain | self._platform(i) for i, s in self.sources.items()}
             keys = platforms | {label: pen | {"linestyle": ""} for label, pen in keys.items()}
         if self.both_variants:
@@ -81,12 +79,12 @@ class Pens:
 
 def curves_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn | None:
     by = "line" if len(SUITES[plot.suite].precisions) == 1 else "precision"
-    groups, notes = _groups(plot, results, options), []
+    groups = _groups(plot, results, options)
     if not groups:
         return None
     if options.overlay:
-        overlaid, note = _overlaid(list(groups.values()), by)
-        groups, notes = {"": overlaid}, [note]
+        groups = {"": _overlaid(list(groups.values()))}
+    groups, notes = comparable(groups, by)
     contents = [cases for panels in groups.values() for cases in panels.values()]
     every = pd.concat(contents)
     pens = Pens(finished(every), by, results.sources, options.overlay)
@@ -107,9 +105,10 @@ def curves_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn
     bands = set()
     for panel, cases, tops in zip(chain(*axes), contents, ceilings):
         bands |= _draw_panel(panel, cases, plot.metric, pens)
-        for colour, top in tops:
+        for pen, top in tops:
             ends = cases["x"].min(), cases["x"].max()
-            panel.plot(ends, [top, top], "-", color=colour, linewidth=stroke(0.4), zorder=1)
+            dashes = pen["linestyle"] if options.overlay else "-"
+            panel.plot(ends, [top, top], ls=dashes, color=pen["color"], lw=stroke(0.4), zorder=1)
     notes += sorted(bands)
     set_scales(axes, "x", options.xscale, base=2)
     if not set_scales(axes, "y", options.yscale, foot=0.25 if failures else 0.06):
@@ -118,12 +117,9 @@ def curves_figure(plot: Plot, results: Results, options: FigureOptions) -> Drawn
     if failed := [source.phrase for source in tried if source not in results.measured(plot.suite)]:
         notes.append(f"No case gave a time on {listed(failed)}.")
     for index, cases in finished(every).groupby("source"):
-        phrase = results.sources[index].phrase
-        if not cases["checked"].all():
-            notes.append(f"The results of {phrase} were not checked.")
         if cases["variant"].eq("tuned").all():
-            notes.append(f"For {phrase} these are tuned routes.")
-    return Drawn(figure, notes)
+            notes.append(f"For {results.sources[index].phrase} these are tuned routes.")
+    return Drawn(figure, notes, [plot.suite])
 
 
 def _groups(plot: Plot, results: Results, options: FigureOptions) -> dict[str, Panels]:
@@ -136,35 +132,11 @@ def _groups(plot: Plot, results: Results, options: FigureOptions) -> dict[str, P
     return groups
 
 
-def _overlaid(groups: list[Panels], by: str) -> tuple[Panels, str]:
-    """One set of panels, and what the caption must say of it.
-
-    Where a point is a mean, it is over the problems that each platform with that curve finished.
-    """
+def _overlaid(groups: list[Panels]) -> Panels:
     titles = list(dict.fromkeys(title for panels in groups for title in panels))
     if not any(titles == list(panels) for panels in groups):
         titles.sort(key=by_number)
-    overlaid, counts, left_out = {}, set(), set()
-    for title in titles:
-        cases = pd.concat([panels[title] for panels in groups if title in panels])
-        for _, rivals in finished(cases[cases["line"] != LOOSE]).groupby([by, "variant"]):
-            if rivals["source"].nunique() > 1 and rivals.duplicated(["source", "x"]).any():
-                owners = rivals.groupby("part")["source"].nunique()
-                common = owners.index[owners == rivals["source"].nunique()]
-                others = rivals.index[~rivals["part"].isin(common)]
-                cases = cases.drop(others)
-                left_out.update(others)
-                counts.add(len(common))
-        overlaid[title] = cases
-    if all(finished(cases).empty for cases in overlaid.values()):
-        raise Fatal("these platforms share no problem, so their means cannot be overlaid.")
-    if not left_out:
-        return overlaid, ""
-    shared = " to ".join(dict.fromkeys([str(min(counts)), str(max(counts))]))
-    return overlaid, (
-        f"Curves that stand together are means over the problems that they share ({shared}), "
-        f"which leaves out {counted(len(left_out), 'case')}."
-    )
+    return {title: pd.concat([own[title] for own in groups if title in own]) for title in titles}
 
 
 def _draw_panel(panel: Axes, cases: pd.DataFrame, metric: str, pens: Pens) -> set[str]:
@@ -217,20 +189,17 @@ def _draw(panel: Axes, cases: pd.DataFrame, metric: str, place: int, style: Look
     return ""
 
 
-def _ceilings(cases: pd.DataFrame, metric: str, pens: Pens) -> list[tuple[str, float]]:
-    """The colour and height of each datasheet figure that the cases come near."""
+def _ceilings(cases: pd.DataFrame, metric: str, pens: Pens) -> list[tuple[Look, float]]:
+    """The look and height of each datasheet figure that the cases come near."""
     found = []
     for index, own in finished(cases).groupby("source"):
         entry = pens.sources[index].entry
         if entry and metric == "tflops" and pens.by == "precision":
             best = own.groupby(["precision", "x"])["tflops"].median().groupby("precision").max()
-            found += [
-                (pens.of(index, name)["color"], peak)
-                for name, peak in entry.peaks.items()
-                if peak < CEILING_REACH * best.get(name, 0)
-            ]
+            near = [n for n, peak in entry.peaks.items() if peak < CEILING_REACH * best.get(n, 0)]
+            found += [(pens.of(index, name), entry.peaks[name]) for name in near]
         elif entry and metric == "gbs" and (top := entry.bandwidth_gbs):
-            colour = f"C{pens.place(index, '')}" if pens.by_platform else ink()
+            pen = pens.of(index, own[pens.by].iloc[0])
             if top < CEILING_REACH * own["gbs"].max():
-                found.append((colour, top))
+                found.append((pen if pens.by_platform else pen | {"color": ink()}, top))
     return found

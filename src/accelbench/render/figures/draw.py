@@ -9,7 +9,10 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from pandas.api.types import is_list_like
 
+from ...analysis.names import listed
+from ...analysis.ratios import finished
 from ...analysis.results import Results
 from ...config.files import validated
 from ...config.schema import FigureOptions
@@ -43,8 +46,11 @@ class NoData(Fatal):
 def plot(results: Results, name: str, **options: Any) -> Figure:
     """One of the paper's figures. Its label, `figure.get_label()`, is its caption.
 
-    The options are those of the config's `figures`, and come before what that says.
+    The options are those of the config's `figures`, and override what that says.
     """
+    if not isinstance(results, Results):
+        raise Fatal(f"plot takes what accelbench.load returns, not a {type(results).__name__}.")
+    options = {key: list(value) if is_list_like(value) else value for key, value in options.items()}
     configured = results.config.figures.get(name, FigureOptions()).given()
     wanted = validated(FigureOptions, configured | options, name)
     check(name, wanted)
@@ -59,16 +65,23 @@ def plot(results: Results, name: str, **options: Any) -> Figure:
             raise Fatal(f"{name}: nothing was timed with these options: {wanted.given()}.")
     if drawn is None:
         raise NoData(f"{name}: nothing that it shows has been timed.")
-    notes = [entry.caption, *drawn.notes, *absent]
+    notes = [entry.caption, *drawn.notes]
+    for source in shown.sources:
+        if any(not finished(shown.of(source, suite))["checked"].all() for suite in drawn.suites):
+            notes.append(f"The results of {source.phrase} were not checked.")
+    if absent:
+        notes.append(f"No timing was found for {listed(absent)}.")
     drawn.figure.set_label(" ".join(filter(None, notes)))
     drawn.figure.style = style
     return drawn.figure
 
 
 def save(figure: Figure, pdf: Path, png: Path) -> None:
-    figure.savefig(png)
+    figure.savefig(png, format="png")
     figure.set_layout_engine("none")  # the layout is done
-    figure.savefig(pdf, metadata={"CreationDate": None, "Subject": figure.get_label()})
+    figure.savefig(
+        pdf, format="pdf", metadata={"CreationDate": None, "Subject": figure.get_label()}
+    )
 
 
 def _caption_of_saved(folder: Path, name: str) -> str:

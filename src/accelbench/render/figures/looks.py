@@ -3,6 +3,7 @@
 import io
 import logging
 import logging.handlers
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,6 +63,7 @@ class StyledFigure(Figure):
 class Drawn(NamedTuple):
     figure: StyledFigure
     notes: list[str]  # sentences for its caption
+    suites: Sequence[str] = ()  # whose cases it shows
 
 
 def _read(path: Path) -> dict[Any, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from statistics import mode
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...analysis.ratios import finished, geomean, speedups
 from ...analysis.results import Results, Source
 from ...analysis.summary import Pair, framework_pairs, shared_curves, tuning_pairs
 from ...config.schema import FigureOptions
+from ...host.errors import Fatal
 from ...plan.suites import STUDY_SUITES, SUITES
 from ..plots import Plot
 from ..style import PRECISION_ORDER
@@ -24,6 +26,8 @@ Gains = tuple[str, dict[tuple[str, str], np.ndarray]]  # a source's, by suite an
 
 
 def roofline(plot: Plot, results: Results, options: FigureOptions) -> Drawn | None:
+    if options.precisions and len(options.precisions) > 1:
+        raise Fatal("it shows one precision at a time.")
     roofs = [(source, limits(results, source)) for source in results.measured("gemm")]
     if not roofs:
         return None
@@ -43,12 +47,13 @@ def roofline(plot: Plot, results: Results, options: FigureOptions) -> Drawn | No
         x = np.sort([*panel.dataLim.intervalx, roof.ridge])
         x = x[np.isfinite(x)]  # the ridge may be unknown
         panel.plot(x, roof.roof(x), **keys["roof"])
-    others = [f"{s.phrase} in {r.precision.upper()}" for s, r in roofs if r.precision != "fp32"]
-    notes = [f"All are in FP32, but {' and '.join(others)}." if others else "All are in FP32."]
+    usual = mode(roof.precision for _, roof in roofs)
+    others = [f"{s.phrase} in {r.precision.upper()}" for s, r in roofs if r.precision != usual]
+    notes = [f"All are in {usual.upper()}" + (f", but {' and '.join(others)}." if others else ".")]
     set_scales(groups, "x")
     if not set_scales(groups, "y"):
         notes.append(OWN_RANGES)
-    return Drawn(figure, notes)
+    return Drawn(figure, notes, SHOWN)
 
 
 def _gains(source: Source, pairs_of: Callable[[str], dict[str, Pair]]) -> Gains:
@@ -92,4 +97,4 @@ def _gains_figure(plot: Plot, every: list[Gains], options: FigureOptions) -> Dra
         panel.set_xticks(range(len(suites)), names, rotation=35, ha="right", rotation_mode="anchor")
         panel.set_xlim(-0.5, len(suites) - 0.5)
         panel.grid(False, axis="x")
-    return Drawn(figure, [] if set_scales(groups, "y") else [OWN_RANGES])
+    return Drawn(figure, [] if set_scales(groups, "y") else [OWN_RANGES], suites)

@@ -75,7 +75,8 @@ def _range(panels: list[Axes], which: str, scale: str, foot: float) -> np.ndarra
     if not len(ends):
         return None
     if scale == "linear":
-        return ends.max() * np.array([MARGIN - foot, 1 + MARGIN])
+        low = -MARGIN if which == "x" else MARGIN - foot  # or the axis would cut the first marks
+        return ends.max() * np.array([low, 1 + MARGIN])
     low, high = np.log([ends.min(), ends.max()])
     return (low + high) / 2 + max(high - low, 0.5) * np.array([-0.5 - foot, 0.5 + MARGIN])
 
