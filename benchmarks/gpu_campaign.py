@@ -32,7 +32,7 @@ from accelbench.worker.records.job import Job
 from accelbench.worker.records.outcomes import Fatal
 from accelbench.worker.records.types import Record
 from accelbench.worker.run.supervisor import supervise
-from accelbench.worker.run.variables import environment
+from accelbench.worker.run.variables import environment, steering
 
 HERE = Path(__file__).parent
 CONFIRMED_CASES = 12
@@ -98,7 +98,7 @@ class Campaign:
 
     def probe(self, name: str, stage: str, timeout: float | None) -> Any:
         job = self.job(stage, "checks")
-        job.pulse = str(HERE / "pulse")
+        job.pulse, job.variables = str(HERE / "pulse"), steering()  # so the series is the sweeps'
         Path(job.pulse).touch()
         command = [sys.executable, str(HERE / "gpu_probes.py"), name, job.dumps()]
         output = subprocess.check_output(command, env=environment(job.threads), timeout=timeout)
