@@ -156,7 +156,9 @@ def test_a_raised_budget_buys_separate_visits():
     assert trial.could_stay(0.015) and not trial.could_stay(0.05)
 
 
-def test_a_race_takes_the_plain_time_from_the_stock_case(fake):
+@pytest.mark.parametrize("limit", [30, 0.02])
+def test_a_race_does_not_run_the_plain_call_again(fake, limit):
+    """Under the low limit, the first stock case is too slow and the others are predicted so."""
     rates, calls = {"plain": 10, "slow": 5, "quick": 1}, []
     machine = Machine(lambda _, op: op.flops * 1e-9 * rates[calls[-1][0]])
 
@@ -173,8 +175,10 @@ def test_a_race_takes_the_plain_time_from_the_stock_case(fake):
             return [Route(name, lambda name=name: lambda: call(name)) for name in names]
 
     values = {**ONE, "variants": "stock tuned", "gemm": {"sizes": [128, 144, 160]}}
+    values["limits"] = {"call_seconds": limit}
     *_, last = tuned = [r for r in sweep(values, Racing) if r["variant"] == "tuned"]
     assert [r["time_s"] / r["flops"] for r in tuned] == pytest.approx([1e-9] * 3, rel=1e-3)
     assert last["tried"]["slow"] == pytest.approx(5 * last["time_s"], rel=1e-3)
-    assert last["tried"]["plain"] == pytest.approx(10 * last["time_s"], rel=1e-3)
+    plain = pytest.approx(10 * last["time_s"], rel=1e-3) if limit == 30 else "too_slow"
+    assert last["tried"]["plain"] == plain
     assert not any((name, variant) == ("plain", "tuned") for name, variant, _ in calls)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import Any, Callable
 
 from ..ops import Operator
-from ..records.types import Case, Outcome, PlannedCase
+from ..records.types import Case, Outcome, PlannedCase, Problem
 
 RELIABLE_SECONDS = 0.002  # a shorter call is too much overhead to scale up from
 MARGIN = 1.5  # larger cases often run more efficiently; within this, try instead of predicting
@@ -36,6 +36,7 @@ class PastRoutes:
 
     def __init__(self) -> None:
         self._seconds: dict[Any, float] = {}
+        self.too_slow: list[Problem] = []  # as stock cases
 
     @staticmethod
     def _key(op: Operator, route: str) -> Any:

@@ -125,7 +125,10 @@ class Preparer:
         op, first = self.loaded.op, routes[0]
         # Where variants are kept apart, the stock twin ran long ago, maybe at another clock.
         known = math.inf if self.device.separates_variants else self.past.known(op, first.name)
-        if known == math.inf:
+        if op.identity in self.past.too_slow:  # an emulated plain call can take many seconds
+            self.tried[first.name] = "too_slow"
+            winner = self._run(routes[1:], math.inf, frugal) or self._run([first], math.inf, frugal)
+        elif known == math.inf:
             winner = self._run(routes, math.inf, frugal)
         else:  # it runs again only to be checked, if it wins
             self.tried[first.name] = known

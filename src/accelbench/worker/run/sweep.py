@@ -292,3 +292,5 @@ class Sweep:
     def _write_failure(self, case: PlannedCase, op: Operator, outcome: Outcome) -> None:
         self.ledger.write([(case, {**outcome, "flops": op.flops, "bytes": op.bytes})])
         self.predictor.learn(case, outcome, op)
+        if outcome["status"] == "too_slow" and case["variant"] == "stock":
+            self.past.too_slow.append(op.identity)
