@@ -89,10 +89,8 @@ class Ledger:
         paths = {path for place in self.job.history for path in journal.files(Path(place))}
         for path in sorted(paths):
             for _, header, record in journal.entries(path):
-                if (header.get("machine"), header["platform"]) != (
-                    ours["machine"],
-                    ours["platform"],
-                ):
+                here = header.get("machine") == ours["machine"]
+                if not here or header["platform"] != ours["platform"]:
                     continue
                 if header.get("started_at", "") > self.last_header.get("started_at", ""):
                     self.last_header = header
