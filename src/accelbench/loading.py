@@ -43,12 +43,16 @@ class Analysis(Results):
         return summarize(self.table, self)
 
     @functools.cached_property
+    def _model_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return model_tables(self)
+
+    @functools.cached_property
     def models(self) -> pd.DataFrame:
-        return model_tables(self)[0].astype({"fits": "boolean"})
+        return self._model_tables[0].astype({"fits": "boolean"})
 
     @functools.cached_property
     def model_operators(self) -> pd.DataFrame:
-        return model_tables(self)[1]
+        return self._model_tables[1]
 
     @functools.cached_property
     def claims(self) -> pd.DataFrame:

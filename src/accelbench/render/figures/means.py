@@ -21,18 +21,23 @@ def _shared(rivals: pd.DataFrame) -> pd.Series:
     return (curves("part") == table["curve"].nunique()) & (curves("x", "part") == curves("x"))
 
 
+def _averaged(cases: pd.DataFrame, by: str) -> list[pd.DataFrame]:
+    """Each set of rival curves in a panel whose points are means."""
+    rivals = finished(cases[cases["line"] != LOOSE]).groupby(by)
+    return [curves for _, curves in rivals if curves.duplicated(POINT).any()]
+
+
 def comparable(groups: dict[str, Panels], by: str) -> tuple[dict[str, Panels], list[str]]:
     """Also returns what the caption must say. Curves with the same value of `by` are rivals."""
     kept, left_out, sparse = {name: dict(panels) for name, panels in groups.items()}, set(), False
     for panels in kept.values():
         for title, cases in panels.items():
-            for _, rivals in finished(cases[cases["line"] != LOOSE]).groupby(by):
-                if rivals.duplicated(POINT).any():  # its points are means
-                    shared = _shared(rivals)
-                    panels[title] = panels[title].drop(rivals.index[~shared])
-                    left_out.update(rivals.index[~shared])
-                    counts = rivals[shared].groupby(POINT).size()
-                    sparse |= (counts <= MOST * rivals["part"][shared].nunique()).any()
+            for rivals in _averaged(cases, by):
+                shared = _shared(rivals)
+                panels[title] = panels[title].drop(rivals.index[~shared])
+                left_out.update(rivals.index[~shared])
+                counts = rivals[shared].groupby(POINT).size()
+                sparse |= (counts <= MOST * rivals["part"][shared].nunique()).any()
     if all(finished(cases).empty for panels in kept.values() for cases in panels.values()):
         raise Fatal("these curves share no problem, so their means cannot stand together.")
     notes = []

@@ -1,11 +1,9 @@
-"""GPUs that torch times with device events: NVIDIA, AMD and Intel."""
+"""What is particular to the GPUs of NVIDIA, AMD and Intel."""
 
 from __future__ import annotations
 
 import ctypes
 import functools
-import gc
-import os
 import uuid
 from pathlib import Path
 from typing import Any
@@ -13,105 +11,18 @@ from typing import Any
 import torch
 
 from ... import stack
-from ...ops import Operator
 from ...ops.arrays import product
 from ...records.job import Job
 from ...records.outcomes import Fatal, Unsupported
 from ...records.precision import Precision
 from ...timing.sensors import Amdgpu, Nvml, Sensor
-from ...timing.trial import Stopwatch
-from ..base import SHORTEST_BLOCK
 from ..routes import Call, Route, Routes
 from .arrays import Tensors
-from .device import TorchDevice
-from .held import HeldBlocks
+from .event_device import EventDevice
 from .routes.base import Graphable
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
-MAX_QUEUED = 100  # calls in a block; far below the driver's queue, which would block the host
 GRAPH_BYTES = 2**24  # a larger case has nothing to gain from a cheaper launch
-LONG_CALL = 0.002  # a GPU refills its cache in a hundredth of this
-BLOCK_SECONDS = 2 * SHORTEST_BLOCK  # such blocks agree within 0.2%, so a visit needs only one
-RERUN_SECONDS = 1e-6  # by which an H100's short calls differ from one process to the next
-
-
-class EventDevice(TorchDevice):
-    method = 5
-    cache_bytes = 2**28
-    fragments = True
-    can_hold = False
-
-    def __init__(self, job: Job, options: dict[str, str]) -> None:
-        super().__init__(job, options)
-        self.api: Any = getattr(torch, self.place, None)
-        if self.api is None or not self.api.is_available():
-            raise Fatal(
-                f"torch {torch.__version__} finds no {self.place} device here. "
-                "`accelbench doctor` shows what this machine has."
-            )
-        self.properties = self.api.get_device_properties(0)
-        self.start, self.end = (self.api.Event(enable_timing=True) for _ in range(2))
-
-    def model(self) -> str:
-        return self.properties.name
-
-    def card(self) -> str:
-        """An older torch has no UUID, so the variables that chose the card stand in."""
-        chosen = [os.getenv(name) for name in stack.CARD_VARIABLES]
-        return str(getattr(self.properties, "uuid", chosen))
-
-    def memory(self) -> int:
-        return self.properties.total_memory
-
-    def allocator(self) -> str:
-        return "torch's caching allocator"
-
-    def synchronize(self) -> None:
-        self.api.synchronize()
-
-    def release(self) -> None:
-        super().release()
-        gc.collect(1)
-        self.api.empty_cache()
-
-    def hold(self, seconds: float) -> None:
-        """Keep the device busy while the host queues a block, if this device can."""
-
-    def elapsed(self) -> float:
-        self.end.synchronize()
-        return self.start.elapsed_time(self.end) / 1e3
-
-    def first_call(self, op: Operator, call: Call) -> tuple[Any, float]:
-        if op.end_to_end:
-            return super().first_call(op, call)
-        self.hold(SHORTEST_BLOCK)
-        self.start.record()
-        out = call()
-        self.end.record()
-        return out, self.elapsed()
-
-    def busy_block(self, call: Call, repeats: int) -> float:
-        self.start.record()
-        for _ in range(repeats):
-            call()
-        self.end.record()
-        return self.elapsed()
-
-    def stopwatch(self, loaded: Routes, call: Call, cold: bool) -> Stopwatch:
-        if loaded.op.end_to_end:
-            return super().stopwatch(loaded, call, cold)
-        blocks = HeldBlocks(self, loaded, call, cold)
-        return Stopwatch(
-            blocks,
-            BLOCK_SECONDS,
-            1 if cold else min(MAX_QUEUED, loaded.op.max_repeats),
-            like_first=True,
-            long_call=LONG_CALL,
-            visit_seconds=BLOCK_SECONDS,
-            flags=blocks.flags,
-            launches=blocks.launches,
-            rerun_seconds=RERUN_SECONDS,
-        )
 
 
 class Xpu(EventDevice):
